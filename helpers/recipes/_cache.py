@@ -1,0 +1,121 @@
+"""A folder of decoded pixels, shared safely between processes."""
+
+import hashlib
+import os
+import struct
+import warnings
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import PIL
+import simplejpeg
+import torch
+from filelock import FileLock
+
+# Raise the number whenever the code that makes the pixels changes.
+MAKER = f"1 {PIL.__version__} {simplejpeg.__version__} {torch.__version__}"
+HEADER = struct.Struct("<16s3I")  # which version of the source file; the array's shape
+BLOCK = 4096
+
+
+def on_disk(size: int) -> int:
+    return -(-size // BLOCK) * BLOCK
+
+
+def stamp(path: str) -> bytes:
+    """Changes when a file is rewritten or replaced, even if its size and date are kept."""
+    status = os.stat(path)
+    facts = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino} {MAKER}"
+    return hashlib.blake2b(facts.encode(), digest_size=16).digest()
+
+
+class PixelCache:
+    """One file per 3-D uint8 array, renamed into place when whole. Readers need no lock.
+
+    When full it stops growing. An epoch visits every file once, so evicting one entry to admit
+    another would only throw away the next epoch's hits.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str], limit: int) -> None:
+        self.folder = os.path.join(os.path.abspath(folder), "loaderlab-pixels")
+        self.limit = limit
+        self.full = False
+        self._ledger = Path(self.folder, "used")
+        try:
+            os.makedirs(self.folder, exist_ok=True)
+            with self._lock():
+                self._recount()
+        except OSError as error:
+            self._stop_growing(str(error))
+
+    def get(self, key: str, version: bytes, rows: slice = slice(None)) -> np.ndarray | None:
+        try:
+            with open(self._entry(key), "rb", buffering=0) as file:
+                stored, height, width, depth = HEADER.unpack(file.read(HEADER.size))
+                if stored != version or file.seek(0, 2) != HEADER.size + height * width * depth:
+                    return None
+                start, stop, _ = rows.indices(height)
+                array = np.empty((stop - start, width, depth), np.uint8)
+                file.seek(HEADER.size + start * width * depth)
+                return array if file.readinto(array.data) == array.nbytes else None
+        except (OSError, struct.error):
+            return None
+
+    def put(self, key: str, version: bytes, array: np.ndarray) -> None:
+        if self.full:
+            return
+        entry, partial = Path(self._entry(key)), Path(self.folder, "partial")
+        try:
+            with self._lock():
+                used = self._used() - (on_disk(entry.stat().st_size) if entry.exists() else 0)
+                entry.unlink(missing_ok=True)
+                needed = on_disk(HEADER.size + array.nbytes)
+                if used + needed > self.limit:
+                    self._record(used)
+                    return self._stop_growing(f"it has reached its limit of {self.limit:,} bytes")
+                self._record(used + needed)  # first, so that a kill can only overcount
+                try:
+                    with open(partial, "wb") as file:
+                        file.write(HEADER.pack(version, *array.shape))
+                        file.write(np.ascontiguousarray(array).data)
+                    partial.replace(entry)
+                finally:
+                    partial.unlink(missing_ok=True)
+        except OSError as error:
+            self._stop_growing(str(error))
+
+    def _entry(self, key: str) -> str:
+        name = hashlib.blake2b(os.fsencode(key), digest_size=16).hexdigest()
+        return f"{self.folder}{os.sep}{name}.px"
+
+    def _lock(self) -> FileLock:
+        return FileLock(os.path.join(self.folder, "lock"))
+
+    def _used(self) -> int:
+        with suppress(FileNotFoundError, struct.error):
+            return struct.unpack("<q", self._ledger.read_bytes())[0]
+        return self._recount()
+
+    def _record(self, used: int) -> None:
+        # In place: truncating a file and rewriting it makes some file systems flush it to disk.
+        with open(self._ledger, "r+b" if self._ledger.exists() else "wb") as file:
+            file.write(struct.pack("<q", used))
+
+    def _recount(self) -> int:
+        """Add up the entries, dropping any that a lowered limit no longer has room for."""
+        Path(self.folder, "partial").unlink(missing_ok=True)
+        used = 0
+        with os.scandir(self.folder) as entries:
+            for entry in entries:
+                size = on_disk(entry.stat().st_size) if entry.name.endswith(".px") else 0
+                if used + size > self.limit:
+                    os.unlink(entry)
+                else:
+                    used += size
+        self._record(used)
+        return used
+
+    def _stop_growing(self, cause: str) -> None:
+        self.full = True
+        warnings.warn(f"The cache in {self.folder} takes no more images: {cause}", stacklevel=2)
