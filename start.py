@@ -57,7 +57,7 @@ def install_with_pip() -> bool:
 
 
 def create_with_pip() -> bool:
-    if sys.version_info[:2] < (3, 11):
+    if sys.version_info[:2] < (3, 11):  # noqa: UP036 (this script may be started by any Python)
         sys.exit("loaderlab needs Python 3.11 or newer, or else conda, mamba or micromamba.")
     return succeeds(sys.executable, "-m", "venv", "--clear", VENV) and install_with_pip()
 

@@ -88,6 +88,8 @@ def write_web(folder: Path) -> None:
     rng = np.random.default_rng(0)
     cards = zip(_dealt(WEB_SIZES, 1000, rng), _dealt(WEB_ENCODINGS, 1000, rng), strict=True)
     for number, ((width, height), (chroma, quality)) in enumerate(cards):
+        if {width, height} != {500, 375}:  # cropped photographs come in every height
+            height += int(rng.integers(-12, 13))
         image = Image.fromarray(_photo_mosaic(height, width, rng, ZOOMS))
         options = {} if chroma == "grey" else {"subsampling": chroma}
         image = image.convert("L") if chroma == "grey" else image

@@ -1,7 +1,9 @@
 """The sample data. Each set is built on first use, into the user's cache folder."""
 
 import shutil
+import warnings
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ from PIL import Image
 from . import _mosaics
 from ._locations import cache_folder
 
-__all__ = ["camera", "large", "photo", "slide", "web"]
+__all__ = ["camera", "large", "photo", "resnet18_weights", "slide", "web"]
 
 _EDITION = "sample-1"  # raise it when _mosaics draws something else
 
@@ -61,6 +63,40 @@ def large(*, noise: bool = False) -> Path:
 def slide() -> Path:
     """A tiled, JPEG-compressed pyramidal TIFF with levels of 8192, 2048 and 512 pixels a side."""
     return _built("slide", _mosaics.write_slide, 1)[0]
+
+
+def resnet18_weights() -> Path | None:
+    """timm's pretrained ResNet-18 (47 MB), downloaded once. None if it cannot be had."""
+    import huggingface_hub
+
+    def fetch(*, offline: bool) -> Path | None:
+        repository, name = "timm/resnet18.a1_in1k", "model.safetensors"
+        try:
+            if not offline:  # one short try: the download itself would retry for a long while
+                url = huggingface_hub.hf_hub_url(repository, name)
+                huggingface_hub.get_hf_file_metadata(url, timeout=8)
+            return Path(huggingface_hub.hf_hub_download(repository, name, local_files_only=offline))
+        except Exception:  # each HTTP client that the hub has used raises errors of its own
+            return None
+
+    verbosity = huggingface_hub.logging.get_verbosity()
+    huggingface_hub.logging.set_verbosity_error()
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            huggingface_hub.utils.disable_progress_bars(),
+        ):
+            return fetch(offline=True) or fetch(offline=False)
+    finally:
+        huggingface_hub.logging.set_verbosity(verbosity)
+
+
+def _web_at_least(side: int, count: int) -> list[Path]:
+    def large_enough(path: Path) -> bool:
+        with Image.open(path) as image:
+            return min(image.size) >= side
+
+    return list(islice(filter(large_enough, web()), count))
 
 
 def _build_all() -> None:

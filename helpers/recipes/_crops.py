@@ -70,7 +70,9 @@ def random_crop(height: int, width: int, size: int, rng: random.Random) -> tuple
     return Span(top, rows, size, 0, size), Span(left, columns, size, 0, size)
 
 
-def plan(spans: tuple[Span, Span], shape: tuple[int, int], orientation: int, scalable: bool) -> Plan:
+def plan(
+    spans: tuple[Span, Span], shape: tuple[int, int], orientation: int, scalable: bool
+) -> Plan:
     """Carry a crop of the upright image, which has this `shape`, over to the stored one."""
     rows, columns = spans
     swap, reverse_rows, reverse_columns = turns(orientation)
@@ -92,7 +94,7 @@ def resample(band: np.ndarray, crop: Plan) -> np.ndarray:
     rows, columns = spans = crop.rows, crop.columns
     region = band[: rows.stop - rows.start, columns.start : columns.stop]
     if max(span.resized / span.keep for span in spans) > 4:
-        # torch starts from the corner, which on a long thin image is mostly wasted. Pillow need not.
+        # torch starts from the corner, which wastes most of the work on a long thin image.
         top, left = (span.skip * span.length / span.resized for span in spans)
         bottom, right = ((span.skip + span.keep) * span.length / span.resized for span in spans)
         image, box = Image.fromarray(region), (left, top, right, bottom)

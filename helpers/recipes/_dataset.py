@@ -140,7 +140,7 @@ def _transformed(batch: torch.Tensor, transform: Callable[..., Any], seed: int) 
             crops = [transform(crop) for crop in batch]
     for crop in crops:
         dtype, shape = getattr(crop, "dtype", type(crop).__name__), getattr(crop, "shape", ())
-        if dtype not in (torch.uint8, np.uint8) or len(shape) != 3 or shape[0] != 3:
+        if dtype not in (torch.uint8, np.uint8) or len(shape) != 3 or len(crop) != 3:
             raise TypeError(
                 f"transform must return uint8 of shape (3, height, width), not {dtype} of shape "
                 f"{tuple(shape)}. The loader scales and normalises afterwards."

@@ -86,6 +86,7 @@ class Jpeg(Picture):
 
     def _decode_irregular(self, reduction: int) -> np.ndarray:
         """Forgive whatever leaves the pixels whole, and nothing else."""
+        self.irregular = self.scalable
         kept = [self._data[a:b] for kind, a, b in self._segments[:-1] if kind not in METADATA]
         data = b"".join([b"\xff\xd8", *kept, self._data[self._scan :]])
         ended = self._data.find(END, self._scan) >= 0

@@ -104,7 +104,9 @@ def image_loader(
     if labels is not None and len(labels) != len(names):
         raise ValueError(f"there are {len(names)} paths but {len(labels)} labels")
     if size < 1 or cache_limit < 0:
-        raise ValueError(f"size must be positive and cache_limit not negative: {size}, {cache_limit}")
+        raise ValueError(
+            f"size must be positive and cache_limit not negative: {size}, {cache_limit}"
+        )
     if len(mean) not in (1, 3) or len(std) not in (1, 3) or 0 in std:
         raise ValueError(f"mean and std need one or three values, and std no zero: {mean}, {std}")
     cache = None if cache_dir is None else PixelCache(cache_dir, int(cache_limit))

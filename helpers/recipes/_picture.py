@@ -17,6 +17,7 @@ class Picture(ABC):
     mode: str  # such as "RGB", "grey", "palette" or "16-bit RGB"
     orientation: int = 1
     scalable: bool = False
+    irregular: bool = False  # set by decoding: whole, but against the rules of its format
 
     @abstractmethod
     def decode(self) -> np.ndarray:

@@ -5,8 +5,10 @@ from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
+from PIL import PngImagePlugin
 
 from ._picture import Picture, exif_orientation, to_8_bit, to_three_channels
+from ._pillow import PillowPicture
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 END_CHUNK = b"\0\0\0\0IEND\xaeB`\x82"
@@ -19,11 +21,13 @@ class Png(Picture):
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._pixel_chunks: list[tuple[int, int]] = []  # start, length
-        head = file.read(26)
-        if head[12:16] != b"IHDR" or len(head) < 26:
+        head = file.read(29)
+        if head[12:16] != b"IHDR" or len(head) < 29:
             raise ValueError("truncated or damaged: the PNG header is not where it should be")
         self.width, self.height, depth, colour = struct.unpack_from(">IIBB", head, 16)
         self.mode = ("" if depth == 8 else f"{depth}-bit ") + MODES.get(colour, "unknown")
+        # imagecodecs logs a warning for every interlaced file, so Pillow takes those that it can.
+        self._by_pillow = bool(head[28]) and depth <= 8
         start, kind = len(SIGNATURE), b""
         while kind != b"IEND":
             file.seek(start)
@@ -45,6 +49,8 @@ class Png(Picture):
             if len(chunk) < length:
                 raise ValueError("truncated: the file ends before its pixels do")
         data += END_CHUNK
+        if self._by_pillow:
+            return PillowPicture(bytes(data), PngImagePlugin.PngImageFile).decode()
         try:
             samples = imagecodecs.png_decode(data)
         except imagecodecs.PngError as error:

@@ -9,7 +9,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 from ._picture import ORIENTATION_TAG, Picture, to_8_bit, to_three_channels, upright
 from ._pillow import PillowPicture
 
-MODES = {
+MODES: dict[int, str] = {
     PHOTOMETRIC.MINISWHITE: "grey",
     PHOTOMETRIC.MINISBLACK: "grey",
     PHOTOMETRIC.RGB: "RGB",

@@ -1,0 +1,31 @@
+"""Write files without losing anyone's work."""
+
+from itertools import count
+from pathlib import Path
+
+
+def replace(path: Path, text: str) -> None:
+    """Readers see the old file or the new one, never half of either."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def create(path: Path, text: str) -> bool:
+    """Write a file unless it exists. Returns whether it was written."""
+    if path.exists() or path.is_symlink():
+        return False
+    path.parent.mkdir(parents=True, exist_ok=True)
+    replace(path, text)
+    return True
+
+
+def set_aside(path: Path) -> Path | None:
+    """Rename NAME.EXT to the first free NAME-1.EXT, NAME-2.EXT and so on."""
+    if not path.exists():
+        return None
+    names = (path.with_stem(f"{path.stem}-{number}") for number in count(1))
+    return path.rename(next(name for name in names if not name.exists()))

@@ -1,0 +1,46 @@
+"""One view of whatever diagnose was given: as single samples, and as batches."""
+
+import random
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from typing import Any
+
+from torch.utils.data import DataLoader, IterableDataset
+
+from ..recipes._loader import ImageLoader
+
+MOST_SAMPLES = 32
+
+
+class Source:
+    def __init__(self, data: Any) -> None:
+        self.loader = data._loader if isinstance(data, ImageLoader) else data
+        self.bare = not isinstance(self.loader, DataLoader)
+        if self.bare:
+            indexed = hasattr(data, "__getitem__") and hasattr(data, "__len__")
+            if isinstance(data, str | Mapping) or not (
+                indexed or isinstance(data, IterableDataset)
+            ):
+                raise TypeError(
+                    f"diagnose needs a Dataset or DataLoader, not {type(data).__name__}"
+                )
+            self.loader = DataLoader(data, batch_size=32)
+        self.batches: Iterable[Any] = self.loader if self.bare else data
+        self.dataset = self.loader.dataset
+        self.keys: list[Any] | None = None
+        if not isinstance(self.dataset, IterableDataset):
+            batcher = self.loader.batch_sampler
+            keys = list(
+                islice(chain.from_iterable(batcher) if batcher else self.loader.sampler, 4096)
+            )
+            if isinstance(data, ImageLoader):
+                keys = [(epoch, [index]) for epoch, indices in keys for index in indices]
+            self.keys = random.Random(0).sample(keys, min(len(keys), MOST_SAMPLES))
+        if next(self.samples(), self) is self:  # doubles as the warm-up
+            raise ValueError("the dataset is empty, or gives no batch")
+
+    def samples(self) -> Iterator[Any]:
+        """Different samples, loaded in this process."""
+        if self.keys is None:
+            return islice(self.dataset, MOST_SAMPLES)
+        return (self.dataset[key] for key in self.keys)

@@ -1,0 +1,54 @@
+"""The machine and its libraries, with nothing that names its owner."""
+
+import os
+import platform
+import sys
+from importlib import metadata
+from typing import Any
+
+import psutil
+
+LIBRARIES = (
+    "numpy", "pillow", "opencv-python-headless", "simplejpeg", "torch", "torchvision",
+    "albumentations", "tifffile", "imagecodecs", "pyvips",
+)  # fmt: skip
+
+
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def version(distribution: str) -> str:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return "missing"
+
+
+def describe() -> dict[str, Any]:
+    import cpuinfo
+
+    return {
+        "cpu": cpuinfo.get_cpu_info().get("brand_raw") or platform.machine(),
+        "cores": cores(),
+        "memory_gb": round(psutil.virtual_memory().total / 2**30),
+        "system": f"{platform.system()} {platform.machine()}",
+        "python": platform.python_version(),
+        "libraries": {name: version(name) for name in LIBRARIES},
+    }
+
+
+def use_one_thread() -> dict[str, int]:
+    """Set the libraries that have been imported to one thread, and return what they then report."""
+    import threadpoolctl
+
+    threadpoolctl.threadpool_limits(1, "blas")
+    threads = {}
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+        threads["torch"] = torch.get_num_threads()
+    if cv2 := sys.modules.get("cv2"):
+        cv2.setNumThreads(0)  # serial; the macOS build ignores a 1
+        threads["opencv"] = cv2.getNumThreads()
+    return threads

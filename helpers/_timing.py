@@ -1,0 +1,52 @@
+"""Time several functions against each other, in interleaved rounds."""
+
+import gc
+import math
+from collections.abc import Callable, Mapping
+
+from ._statistics import FEWEST_ROUNDS
+
+Clock = Callable[[], float]
+WANTED_ROUNDS = 6  # the fewest for an interval that assumes nothing about the noise
+MOST_ROUNDS = 400
+
+
+def _timed(arm: Callable[[], object], repeats: int, clock: Clock) -> float:
+    start = clock()
+    for _ in range(repeats):
+        arm()
+    return max(clock() - start, 1e-12)
+
+
+def _calibrate(arm: Callable[[], object], slot: float, clock: Clock) -> tuple[int, float]:
+    """How many calls fill a slot, so that the clock's grain does not matter, and one call's time."""
+    repeats = 1
+    while (seconds := _timed(arm, repeats, clock)) < slot / 4 and repeats < 2**20:
+        repeats *= 4
+    return min(math.ceil(repeats * slot / seconds), 2**22), seconds / repeats
+
+
+def order(names: list[str], round_number: int) -> list[str]:
+    """Rotate, and reverse every other cycle, so that no arm always follows the same one."""
+    cycle, shift = divmod(round_number, len(names))
+    rotated = names[shift:] + names[:shift]
+    return rotated[::-1] if cycle % 2 else rotated
+
+
+def time_rounds(
+    arms: Mapping[str, Callable[[], object]], budget: float, clock: Clock
+) -> dict[str, list[float]]:
+    """Seconds a call, for each arm in each round. The arms must have been warmed up."""
+    gc.collect()
+    slot, start = min(budget / len(arms) / 100, 0.01), clock()
+    repeats, seconds = {}, {}
+    for name, arm in arms.items():  # doubles as the first round, which matters for slow arms
+        repeats[name], first = _calibrate(arm, slot, clock)
+        seconds[name] = [first]
+    for done in range(1, MOST_ROUNDS):
+        allowed = budget if done >= WANTED_ROUNDS else 2 * budget
+        if done >= FEWEST_ROUNDS and clock() - start >= allowed:
+            break
+        for name in order(list(arms), done):
+            seconds[name].append(_timed(arms[name], repeats[name], clock) / repeats[name])
+    return seconds
