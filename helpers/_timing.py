@@ -19,7 +19,7 @@ def _timed(arm: Callable[[], object], repeats: int, clock: Clock) -> float:
 
 
 def _calibrate(arm: Callable[[], object], slot: float, clock: Clock) -> tuple[int, float]:
-    """How many calls fill a slot, so that the clock's grain does not matter, and one call's time."""
+    """How many calls fill a slot, beside which the clock's grain is small, and one call's time."""
     repeats = 1
     while (seconds := _timed(arm, repeats, clock)) < slot / 4 and repeats < 2**20:
         repeats *= 4

@@ -21,7 +21,7 @@ def fingerprint(value: Any, depth: int = 3) -> Hashable:
         thinned = value.flat[:: value.size // 1_000_000 * 2 + 1]
         return value.shape, hashlib.sha1(thinned.tobytes(), usedforsecurity=False).digest()
     if value is None or isinstance(value, str | bytes | int | float | np.generic | os.PathLike):
-        return type(value), value
+        return hash(value) if isinstance(value, bytes) else repr(value)
     if depth and isinstance(value, Mapping):
         value = list(value.values())
     if depth and isinstance(value, list | tuple):

@@ -125,8 +125,9 @@ class Tracer:
             start, pillow_decodes = self._calls.pop()
             if now - start > COSTLY and frame.f_globals.get("__package__") != __package__:
                 self._returned(frame, now - start, argument, pillow_decodes)
-        elif isinstance(array := getattr(argument, "__self__", None), np.ndarray):
-            if _package(frame) not in LIBRARIES:
+        elif _package(frame) not in LIBRARIES:
+            array = getattr(argument, "__self__", None)
+            if isinstance(array, np.ndarray):
                 self._array_method(frame, event, argument.__name__, array, now)
         self._overhead += time.perf_counter() - entered
 

@@ -1,0 +1,143 @@
+"""Awkward image files, each built from a known picture."""
+
+import io
+import struct
+import zlib
+
+import imagecodecs
+import numpy as np
+import tifffile
+from PIL import Image, PngImagePlugin, features
+
+COLOURS = np.array([(200, 30, 60), (40, 180, 70), (20, 70, 190), (230, 220, 90)], np.uint8)
+INDICES = np.array([[0, 1], [2, 3]], np.uint8).repeat(32, axis=0).repeat(48, axis=1)
+RGB = COLOURS[INDICES]
+GREY = RGB[..., 1]
+ALPHA = np.array([255, 128, 0, 60], np.uint8)[INDICES]
+RGBA = np.dstack([RGB, ALPHA])
+# How a camera stores an upright picture under each EXIF orientation.
+STORED = {
+    1: lambda a: a,
+    2: np.fliplr,
+    3: lambda a: np.rot90(a, 2),
+    4: np.flipud,
+    5: lambda a: a.swapaxes(0, 1),
+    6: np.rot90,
+    7: lambda a: np.rot90(a, 2).swapaxes(0, 1),
+    8: lambda a: np.rot90(a, -1),
+}
+
+
+def encode(image, kind, **options):
+    file = io.BytesIO()
+    image = Image.fromarray(image) if isinstance(image, np.ndarray) else image
+    defaults = {
+        "JPEG": {"quality": 95, "subsampling": 0},
+        "WEBP": {"lossless": True, "exact": True},
+    }
+    image.save(file, kind, **{**defaults.get(kind, {}), **options})
+    return file.getvalue()
+
+
+def tiff(pixels, photometric="rgb", **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, pixels, photometric=photometric, **options)
+    return file.getvalue()
+
+
+def exif(orientation):
+    tags = Image.Exif()
+    tags[274] = orientation
+    return tags.tobytes()
+
+
+def deep(pixels):
+    return pixels.astype(np.uint16) * 257 + 100
+
+
+def paletted(indices=INDICES):
+    image = Image.fromarray(indices)
+    image.putpalette(COLOURS.tobytes())
+    return image
+
+
+def chunk(kind, body):
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
+def png(width, height, rows, depth=8, interlace=0):
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, 0, 0, 0, interlace))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+
+
+def readable():
+    """name: (bytes, the right picture)"""
+    jpeg, cmyk = encode(RGB, "JPEG"), Image.fromarray(RGB).convert("CMYK")
+    tables = jpeg.index(b"\xff\xdb")
+    long_text = PngImagePlugin.PngInfo()
+    long_text.add_text("note", "x" * 3_000_000, zip=True)
+    second = {"save_all": True, "append_images": [paletted(3 - INDICES).convert("RGB")]}
+    colormap = np.zeros((3, 256), np.uint16)
+    colormap[:, :4] = deep(COLOURS).T
+    premultiplied = np.dstack([RGB // 2, np.full_like(GREY, 128)])
+    cases = {
+        "jpeg": (jpeg, RGB),
+        "jpeg progressive": (encode(RGB, "JPEG", progressive=True), RGB),
+        "jpeg restarts": (encode(RGB, "JPEG", restart_marker_rows=1), RGB),
+        "jpeg grey": (encode(GREY, "JPEG"), GREY),
+        "jpeg rgb": (encode(RGB, "JPEG", keep_rgb=True), RGB),
+        "jpeg cmyk": (encode(cmyk, "JPEG"), RGB),
+        "jpeg two pictures": (encode(RGB, "MPO", quality=95, subsampling=0, **second), RGB),
+        "jpeg with a trailer": (jpeg + b"\0\0\0\x18ftypmp42\xff\xd9", RGB),
+        "jpeg without its end marker": (jpeg[:-2], RGB),
+        "jpeg junk in header": (jpeg[:tables] + b"\0junk" + jpeg[tables:], RGB),
+        "jpeg junk before end": (jpeg[:-2] + bytes(40) + jpeg[-2:], RGB),
+        "jpeg broken exif": (encode(RGB, "JPEG", exif=b"Exif\0\0II*\0\xff\xff\xff\x7f"), RGB),
+        "jpeg orientation 0": (encode(RGB, "JPEG", exif=exif(0)), RGB),
+        "jpeg with a thumbnail": (
+            encode(RGB, "JPEG", exif=exif(1) + encode(GREY[:8], "JPEG")),
+            RGB,
+        ),
+        "png rgba": (encode(RGBA, "PNG"), RGB),
+        "png grey alpha": (encode(np.dstack([GREY, ALPHA]), "PNG"), GREY),
+        "png palette": (encode(paletted(), "PNG", transparency=bytes([0, 9, 99, 255])), RGB),
+        "png 1-bit": (encode(GREY > 100, "PNG"), (GREY > 100) * 255),
+        "png 2-bit": (png(4, 1, b"\0\x1b", depth=2), np.array([[0, 85, 170, 255]])),
+        "png interlaced": (png(2, 1, b"\0\x10\0\x20", interlace=1), np.array([[16, 32]])),
+        "png 16-bit grey": (encode(deep(GREY), "PNG"), GREY),
+        "png 16-bit rgba": (imagecodecs.png_encode(deep(RGBA)), RGB),
+        "png long text": (encode(RGB, "PNG", pnginfo=long_text), RGB),
+        "png animated": (encode(RGB, "PNG", **second), RGB),
+        "png 3 by 4": (encode(RGB[30:33, 46:50], "PNG"), RGB[30:33, 46:50]),
+        "tiff 16-bit big-endian": (tiff(deep(GREY), "minisblack", byteorder=">"), GREY),
+        "tiff 16-bit planar": (tiff(np.moveaxis(deep(RGB), 2, 0), planarconfig="separate"), RGB),
+        "tiff white is zero": (tiff(255 - GREY, "miniswhite"), GREY),
+        "tiff fax": (encode(GREY > 100, "TIFF", compression="group4"), (GREY > 100) * 255),
+        "tiff palette": (tiff(INDICES, "palette", colormap=colormap), RGB),
+        "tiff cmyk": (encode(cmyk, "TIFF", compression="tiff_lzw"), RGB),
+        "tiff ycbcr": (
+            encode(Image.fromarray(RGB).convert("YCbCr"), "TIFF", compression="tiff_lzw"),
+            RGB,
+        ),
+        "tiff jpeg tiles": (tiff(RGB, tile=(32, 16), compression="jpeg"), RGB),
+        "tiff alpha": (tiff(RGBA, extrasamples=["unassalpha"]), RGB),
+        "tiff premultiplied": (tiff(premultiplied, extrasamples=["assocalpha"]), RGB),
+        "tiff float": (tiff(RGB / np.float32(255)), RGB),
+        "tiff pages": (tiff(np.stack([RGB, 255 - RGB]), bigtiff=True), RGB),
+        "webp rgba": (encode(RGBA, "WEBP"), RGB),
+        "webp lossy": (encode(RGB, "WEBP", lossless=False, quality=100), RGB),
+        "webp animated": (encode(RGB, "WEBP", **second), RGB),
+        "gif animated": (encode(paletted(), "GIF", transparency=1, **second), RGB),
+        "bmp padded": (encode(RGB[:, :93], "BMP"), RGB[:, :93]),
+        "bmp palette": (encode(paletted(), "BMP"), RGB),
+    }
+    if features.check("avif"):
+        cases["avif turned"] = (
+            encode(STORED[6](RGB), "AVIF", exif=exif(6), subsampling="4:4:4"),
+            RGB,
+        )
+    for orientation, store in STORED.items():
+        for kind in ("JPEG", "PNG", "WEBP", "TIFF"):
+            data = encode(store(RGB), kind, exif=exif(orientation))
+            cases[f"{kind} orientation {orientation}"] = data, RGB
+    return cases

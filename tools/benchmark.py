@@ -1,0 +1,83 @@
+"""Measure the helpers themselves. docs/results.md holds the figures.
+
+.venv/bin/python tools/benchmark.py [timer] [scan] [memory] [fidelity]
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+import helpers
+from helpers import sample
+from helpers.recipes import read_rgb
+
+
+def timer(folder: Path) -> None:
+    """False winners between identical arms, and how often a planted 1.25x is found."""
+    numbers = np.random.default_rng(0).random(5000)
+
+    def sorts(count: int) -> None:
+        for _ in range(count):
+            np.sort(numbers)
+
+    for name, baseline, runs in (("identical", 4, 60), ("planted 1.25x", 5, 30)):
+        arms = {"a": partial(sorts, baseline), "b": partial(sorts, 4)}
+        print(name, Counter(helpers.compare(arms, budget=0.6).verdict("b") for _ in range(runs)))
+
+
+def scan(folder: Path) -> None:
+    """Time and memory on folders of hard links to the web sample."""
+    originals = [Path(shutil.copy(path, folder)) for path in sample.web()]
+    for count in (10_000, 100_000):
+        for number in range(count):
+            link = folder / str(count) / str(number // 500) / f"{number}.jpg"
+            link.parent.mkdir(parents=True, exist_ok=True)
+            os.link(originals[number % 1000], link)
+        for limit in (1000, 10_000):
+            call = partial(helpers.scan_images, folder / str(count), limit=limit)
+            peak = helpers.peak_memory({"scan": call})["scan"]
+            start = time.perf_counter()
+            call()
+            seconds = time.perf_counter() - start
+            print(f"{count:,} files, limit {limit:,}: {seconds:.1f} s, {peak / 1e6:.0f} MB")
+
+
+def memory(folder: Path) -> None:
+    """Resident memory through epochs of ten times the sample."""
+    for cache in (None, folder):
+        loader = helpers.recipes.image_loader(sample.web() * 10, train=True, cache_dir=cache)
+        for epoch in range(2):
+            sizes = [psutil.Process().memory_info().rss / 1e6 for _ in loader]
+            tenth = len(sizes) // 10
+            peaks = f"first tenth {max(sizes[:tenth]):.0f} MB, last {max(sizes[-tenth:]):.0f} MB"
+            print(f"{'cached' if cache else 'uncached'}, epoch {epoch}: {peaks}")
+
+
+def fidelity(folder: Path) -> None:
+    """PSNR of every sample image against the usual evaluation pipeline."""
+    from PIL import Image
+    from torchvision.transforms import functional
+
+    for name, paths in (("web", sample.web()), ("camera", sample.camera())):
+        scores = []
+        loader = helpers.recipes.image_loader(paths, batch_size=1, mean=[0], std=[1])
+        for path, (ours, _) in zip(paths, loader, strict=True):
+            resized = functional.resize(Image.fromarray(read_rgb(path)), 256)
+            usual = functional.to_tensor(functional.center_crop(resized, 224))
+            scores.append(-10 * np.log10(float((ours - usual).square().mean()) + 1e-10))
+        print(name, "median, 5th percentile, worst:", np.percentile(scores, [50, 5, 0]).round(1))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (timer, scan, memory, fidelity)}
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[name](Path(scratch))
