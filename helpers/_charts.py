@@ -75,6 +75,8 @@ def plain_ticks(axis: Axis, low: float, high: float, suffix: str = "") -> None:
     rounded = ticker.MaxNLocator(6, steps=[1, 2, 5, 10])
     axis.set_major_locator(ticker.LogLocator(subs=steps) if span > 2.5 else rounded)
     axis.set_minor_locator(ticker.NullLocator())
+    if span > 2e4:  # every decade's label would not fit
+        axis.set_major_locator(ticker.LogLocator(base=100))
     axis.set_major_formatter(lambda value, _: f"{value:,.10g}{suffix}")
 
 
@@ -158,7 +160,7 @@ def sweep(
         axes.grid(axis="y")
         if numeric:
             axes.set(xscale="log")
-            plain_ticks(axes.xaxis, places.min(), places.max() * (100 if places.max() > 1e5 else 1))
+            plain_ticks(axes.xaxis, places.min(), places.max())
             if places.max() < 10:
                 axes.set_xticks(places)
         else:

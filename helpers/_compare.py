@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from . import _statistics, _units
-from ._sameness import Rule, Sameness, Tally, exact, leaves
+from ._sameness import Sameness, Tally, exact, leaves
 from ._statistics import Speedup
 from ._timing import Clock, time_rounds
 
@@ -85,6 +85,19 @@ def _run(arm: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> None:
         del output
 
 
+def _check(
+    arms: Arms, baseline: str, tallies: dict[str, Tally], arguments: tuple[Any, ...]
+) -> None:
+    reference = _finished(arms[baseline](*arguments))
+    expected = list(leaves(reference))
+    for name, tally in tallies.items():
+        output = _finished(arms[name](*arguments))
+        if tally.by_function is None:
+            tally.add(expected, list(leaves(output)))
+        elif not tally.by_function(reference, output):
+            tally.mismatch = "refused by `same`"
+
+
 def race(
     arms: Arms,
     same: Same,
@@ -110,16 +123,11 @@ def race(
     if unknown := set(rules) - set(arms):
         raise ValueError(f"`same` names arms that do not exist: {sorted(unknown)}")
     tallies = {name: Tally(rules.get(name, exact)) for name in rivals}
-    for arguments in calls:  # the check is also the warm-up
-        reference = _finished(arms[baseline](*arguments))
-        expected = list(leaves(reference))
-        for name, tally in tallies.items():
-            output, rule = _finished(arms[name](*arguments)), rules.get(name, exact)
-            if not isinstance(rule, Rule):
-                tally.mismatch = tally.mismatch if rule(reference, output) else "refused by `same`"
-            elif rule.measure:
-                tally.add(expected, list(leaves(output)))
-        del reference, expected, output
+    unchecked = [n for n, t in tallies.items() if not t.by_function and not t.rule.measure]
+    for name in arms if unchecked == rivals else unchecked:
+        _run(arms[name], calls)  # warm up, without holding a whole epoch in memory
+    for arguments in [] if unchecked == rivals else calls:  # the check is also the warm-up
+        _check(arms, baseline, {n: t for n, t in tallies.items() if n not in unchecked}, arguments)
     for name, tally in tallies.items():
         if strict and tally.kind == "not the same":
             raise ValueError(f"Against {baseline!r}, the answer of {name!r} is {tally}.")

@@ -66,12 +66,16 @@ class Lesson:
         formats: Sequence[str] = ("JPEG", "PNG"),
         min_side: int = 1,
         upright: bool = False,
+        at_least: int = 3,
     ) -> list[Path]:
-        """Up to `count` files, the reader's if there are any. Prints what was left out, and why."""
+        """Up to `count` files, the reader's if there are any. Prints what was left out, and why.
+
+        Large files use up a budget of pixels sooner, but `at_least` are taken if there are so many.
+        """
         if self._scan is not None:
             if not self._origins:
                 print(self._scan)
-            needs = Needs(tuple(formats), min_side, upright)
+            needs = Needs(tuple(formats), min_side, upright, at_least)
             copies = Path(tempfile.mkdtemp(dir=self.scratch))
             budget = count * WEB_PIXELS * self.pick(3, 1) // self.pick(1, 2)
             chosen, account = select(self._scan, needs, count, budget, copies)

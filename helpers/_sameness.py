@@ -72,7 +72,7 @@ class Tally:
 
     def __init__(self, same: Sameness) -> None:
         self.rule = same if isinstance(same, Rule) else exact
-        self.by_function = not isinstance(same, Rule)
+        self.by_function = None if isinstance(same, Rule) else same
         self.mismatch: str | None = None
         self.largest = self.total = self.squares = 0.0
         self.values = 0

@@ -14,7 +14,6 @@ from ._units import counted
 from .recipes import read_rgb
 
 WEB_PIXELS = 250_000
-FEWEST_FILES = 3
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class Needs:
     formats: tuple[str, ...]
     min_side: int
     upright: bool
+    at_least: int
 
     def size_objection(self, facts: Facts) -> str | None:
         short, long = sorted((facts.width, facts.height))
@@ -74,7 +74,7 @@ def select(
     for path, objection in objections.items():
         if objection:
             left_out[objection] += 1
-        elif len(chosen) >= count or (len(chosen) >= FEWEST_FILES and pixel_budget <= 0):
+        elif len(chosen) >= count or (len(chosen) >= needs.at_least and pixel_budget <= 0):
             left_out["not needed: a seeded sample is enough"] += 1
         elif needs.formats and not copying and not _pillow_reads(path):
             left_out["refused by Pillow"] += 1

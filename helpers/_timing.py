@@ -27,9 +27,13 @@ def _calibrate(arm: Callable[[], object], slot: float, clock: Clock) -> tuple[in
 
 
 def order(names: list[str], round_number: int) -> list[str]:
-    """Rotate, and reverse every other cycle, so that no arm always follows the same one."""
+    """A Williams design: each arm takes each place, and follows each other arm, equally often.
+
+    Plain rotation would leave an arm always inheriting one neighbour's cache and heap.
+    """
     cycle, shift = divmod(round_number, len(names))
-    rotated = names[shift:] + names[:shift]
+    zigzag = [(step + 1) // 2 if step % 2 else -(step // 2) for step in range(len(names))]
+    rotated = [names[(offset + shift) % len(names)] for offset in zigzag]
     return rotated[::-1] if cycle % 2 else rotated
 
 

@@ -21,11 +21,12 @@ def walk(root: Path) -> Iterator[tuple[str, str | OSError | None]]:
     seen = {str(parent) for parent in root.resolve().parents}
     while waiting:
         folder, hidden = waiting.popleft()
-        real = os.path.realpath(folder)
-        if real in seen:
-            yield folder, REPEATED
-            continue
-        seen.add(real)
+        if not hidden:  # a hidden folder still counts as new when a visible link leads to it
+            real = os.path.realpath(folder)
+            if real in seen:
+                yield folder, REPEATED
+                continue
+            seen.add(real)
         links = []
         try:
             with os.scandir(folder) as entries:

@@ -1,5 +1,7 @@
 """Pipelines with one planted fault each, and sound ones that must not be blamed."""
 
+from itertools import cycle
+
 import cv2
 import numpy as np
 import pytest
@@ -47,6 +49,7 @@ def corner(path):
     ("load", "lesson"),
     [
         (lambda path, i: read_rgb(path).astype(np.uint8), "01"),
+        (lambda path, i: (read_rgb(path) / np.float32(2)).astype("float32"), "01"),
         (lambda path, i: np.array(read_rgb(path)), "01"),
         (lambda path, i: read_rgb(path).copy(), "01"),
         (lambda path, i: corner(sample.camera()[i]), "04"),
@@ -66,6 +69,7 @@ def test_a_planted_fault_is_named_and_nothing_else(load, lesson, photos):
         lambda path, i: read_rgb(path).astype(np.float32),
         lambda path, i: read_rgb(path).astype(np.uint8, copy=False)[:224, :224].copy(),
         lambda path, i: KEPT[i].copy(),
+        lambda path, i: (KEPT[i].astype(bool), (CLOUD[i::6] * 9).astype(dtype=np.int64)),
         lambda path, i: (torch.from_numpy(KEPT[i]), torch.tensor([i, i]), "name"),
         lambda path, i: preprocess(CLOUD[i::8] + i),
     ],
@@ -102,7 +106,12 @@ def test_other_kinds_of_loader_are_accepted_and_left_as_they_were(photos):
 
     array, state = np.array, torch.get_rng_state()
     assert lessons(DataLoader(Stream(), 2)) == ["01"]
-    assert lessons(image_loader(photos, train=True), lambda batch: None) == []
+    assert lessons(DataLoader(KEPT, sampler=cycle(range(8)))) == []
+    examined, untouched = (image_loader(photos, train=True) for _ in range(2))
+    assert lessons(examined, lambda batch: None) == []
+    assert torch.equal(next(iter(examined))[0], next(iter(untouched))[0])
+    lazy = Made(lambda self, i: vars(self).setdefault("handle", 1))
+    assert lessons(lazy) == [] and not hasattr(lazy, "handle")
     assert np.array is array and torch.equal(state, torch.get_rng_state())
 
 

@@ -152,6 +152,15 @@ def test_albumentations_is_reseeded(photos, monkeypatch):
     one, two = (image_loader(photos, transform=A.Compose([A.RandomCrop(9, 9)])) for _ in range(2))
     first = images(one)
     assert torch.equal(first, images(two)) and not torch.equal(first, images(one))
+    as_tensor = A.Compose([A.RandomCrop(9, 9), A.ToTensorV2()])
+    assert torch.equal(first, images(image_loader(photos, transform=as_tensor)))
+
+
+def test_sharding_can_be_turned_off(photos, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    monkeypatch.setenv("RANK", "1")
+    assert next(iter(image_loader(photos)))[1].tolist() == [1, 5]
+    assert next(iter(image_loader(photos, shard=False)))[1].tolist() == list(range(8))
 
 
 @pytest.mark.parametrize("options", [{}, {"train": True}, {"workers": 1, "start_method": "spawn"}])

@@ -45,9 +45,9 @@ def test_every_file_is_accounted_for(tmp_path):
 
 @pytest.mark.skipif(os.name == "nt", reason="links need privileges on Windows")
 def test_links_are_followed_once_and_pipes_never_opened(tmp_path):
-    fill(tmp_path, {"root/z/a.jpg": JPEG, "elsewhere/b.jpg": JPEG, "outside.jpg": JPEG})
+    fill(tmp_path, {"root/z/a.jpg": JPEG, "root/.store/b.jpg": JPEG, "outside.jpg": JPEG})
     root = tmp_path / "root"
-    links = {"z/loop": root, "up": tmp_path, "again": root / "z", "more": tmp_path / "elsewhere"}
+    links = {"z/loop": root, "up": tmp_path, "again": root / "z", "more": root / ".store"}
     for name, target in (links | {"gone.jpg": "nowhere", "self": "self"}).items():
         (root / name).symlink_to(target)
     os.mkfifo(root / "pipe.jpg")

@@ -1,6 +1,8 @@
 """The timer, on a pretend machine whose true speeds are known."""
 
 import math
+from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -86,10 +88,12 @@ def test_a_slow_first_call_is_not_counted():
 
 
 @given(st.integers(2, 8))
-def test_every_arm_takes_every_place_equally(count):
+def test_every_arm_takes_every_place_and_follows_every_other_equally(count):
     names = list("abcdefgh"[:count])
     for place in zip(*(order(names, number) for number in range(2 * count)), strict=True):
         assert sorted(place) == sorted(names * 2)
+    followed = Counter(pair for n in range(2 * count) for pair in pairwise(order(names, n)))
+    assert list(followed.values()) == [2] * count * (count - 1)
 
 
 @given(st.lists(st.floats(1e-3, 1e3), min_size=3, max_size=80))

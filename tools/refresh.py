@@ -42,7 +42,14 @@ def loader_tables(run: results.Run) -> dict[str, str]:
     for arm in (*PEERS, "image_loader", "cached"):
         figures = (found[f"workers-{mode}/{arm}", "rival"] for mode in modes)
         workers.append((arm, *map(_units.ratio_with_interval, figures)))
-    return {"loader": markdown_table(rows), "workers": markdown_table(workers)}
+    limits: list[tuple[str, ...]] = [("Camera files, evaluation", "Over the usual pipeline")]
+    for arm in ("Pillow + draft", "image_loader", "1/8 decode alone"):
+        limits.append((arm, _units.ratio_with_interval(found["camera-limits", arm])))
+    return {
+        "limits": markdown_table(limits),
+        "loader": markdown_table(rows),
+        "workers": markdown_table(workers),
+    }
 
 
 def write_docs(document: dict[str, Any]) -> None:

@@ -16,7 +16,7 @@ FINDINGS = {
     ("03", "load", "OpenCV"): "Loading with OpenCV",
     ("03", "centre-crop", "albumentations"): "OpenCV + albumentations pipeline",
     ("04", "loader", "Pillow crop"): "Crop in Pillow, before the array",
-    ("04", "lazy", "libvips"): "A crop that really is lazy",
+    ("04", "lazy", "libvips"): "A really lazy crop, top left",
     ("05", "thread", "frombuffer + copy"): "A buffer, not nested arrays",
     ("06", "thread", "cached"): "Cache the preprocessing",
     ("07", "reader", "read_rgb"): "read_rgb against Pillow",

@@ -5,7 +5,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from .._locations import NOTEBOOKS
+from .._locations import INSTALLED, NOTEBOOKS
 from . import UsageError, course, files, kernel
 
 
@@ -37,5 +37,6 @@ def workshop(folder: Path) -> int:
     print(f"Wrote {written} files to {folder}.")
     if kept:
         print(f"Left as they were, because they exist: {', '.join(kept)}.")
-    print(f'Open them with: loaderlab lab "{folder}"')
+    command = "loaderlab" if INSTALLED else "python start.py"
+    print(f'Open them with: {command} lab "{folder}"')
     return 0

@@ -78,7 +78,7 @@ def find_waste(source: Source) -> list[Finding]:
     findings = []
     event, _, share = _costliest(traces, "copy")
     if event:
-        evidence = f"{event.where} copies {event.detail:,} values into an array of the same size"
+        evidence = f"{event.where} copies {event.detail:,} values without changing them"
         findings.append(Finding("needless copy", "01", f"{evidence}, in {share:.1%} of the time."))
     event, trace, share = _costliest(traces, "decode", least_waste=10)
     if share > 0.25:

@@ -25,7 +25,7 @@ def find_repeats(source: Source) -> list[Finding]:
     # Real workers, set up as the user's are, all asked for the same sample over and over.
     workers = min(loader.num_workers or 2, 2)
     probe = DataLoader(
-        by_value(source.dataset),
+        by_value(loader.dataset),
         sampler=[key] * DRAWS * workers,
         batch_size=None,
         collate_fn=_comparable,

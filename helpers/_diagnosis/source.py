@@ -1,7 +1,9 @@
 """One view of whatever diagnose was given: as single samples, and as batches."""
 
+import copy
 import random
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -25,14 +27,20 @@ class Source:
                     f"diagnose needs a Dataset or DataLoader, not {type(data).__name__}"
                 )
             self.loader = DataLoader(data, batch_size=32)
-        self.batches: Iterable[Any] = self.loader if self.bare else data
+        # Shallow copies, so that the caller's epoch count stays put, and a file that the dataset
+        # opens on first use is not left open in it for workers to inherit.
+        self.batches: Iterable[Any] = (
+            copy.copy(data) if isinstance(data, ImageLoader) else self.loader
+        )
         self.dataset = self.loader.dataset
+        if not hasattr(self.dataset, "__del__"):  # or the copy would close what the two share
+            with suppress(TypeError):
+                self.dataset = copy.copy(self.dataset)
         self.keys: list[Any] | None = None
         if not isinstance(self.dataset, IterableDataset):
             batcher = self.loader.batch_sampler
-            keys = list(
-                islice(chain.from_iterable(batcher) if batcher else self.loader.sampler, 4096)
-            )
+            order = self.loader.sampler if batcher is None else chain.from_iterable(batcher)
+            keys = list(islice(order, 4096))
             if isinstance(data, ImageLoader):
                 keys = [(epoch, [index]) for epoch, indices in keys for index in indices]
             self.keys = random.Random(0).sample(keys, min(len(keys), MOST_SAMPLES))

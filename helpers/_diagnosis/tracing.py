@@ -11,6 +11,7 @@ from unittest import mock
 
 import numpy as np
 
+from .copies import is_fresh, keeps_its_type
 from .fingerprints import count_values, fingerprint
 from .hotspots import place
 
@@ -45,13 +46,6 @@ def _place(frame: FrameType) -> str:
 
 def _package(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__")).partition(".")[0]
-
-
-def _is_fresh(array: np.ndarray) -> bool:
-    """Made during this sample, and whole, so that a copy protects nobody and frees nothing."""
-    owner = array.base if isinstance(array.base, np.ndarray) else array
-    whole = owner.nbytes == array.nbytes and array.flags.writeable
-    return whole and tracemalloc.get_object_traceback(owner) is not None
 
 
 class Tracer:
@@ -106,7 +100,7 @@ class Tracer:
         elif values >= LARGE and isinstance(source, np.ndarray) and source.flags.c_contiguous:
             made = result if isinstance(result, np.ndarray) else result.detach().cpu()
             same_type = str(made.dtype).removeprefix("torch.") == str(source.dtype)
-            if same_type and not np.may_share_memory(source, made) and _is_fresh(source):
+            if same_type and not np.may_share_memory(source, made) and is_fresh(source):
                 self.events.append(Event("copy", where, seconds, values))
 
     def _decoded(self, where: str, seconds: float, given: Any, options: Any, result: Any) -> None:
@@ -156,6 +150,6 @@ class Tracer:
         # The hook sees no result, but an astype to the same type allocates just the same bytes.
         copied = abs(tracemalloc.get_traced_memory()[0] - before - array.nbytes) < 2000
         if copied and array.size >= LARGE and array.flags.c_contiguous:
-            pixel_type = array.dtype.kind == "f" or array.dtype in (np.uint8, np.uint16)
-            if (name == "astype" and pixel_type) or (name == "copy" and _is_fresh(array)):
+            same_type = name == "astype" and keeps_its_type(array, frame)
+            if same_type or (name == "copy" and is_fresh(array)):
                 self.events.append(Event("copy", _place(frame), now - start, array.size))

@@ -38,7 +38,7 @@ class PixelCache:
     """
 
     def __init__(self, folder: str | os.PathLike[str], limit: int) -> None:
-        self.folder = os.path.join(os.path.abspath(folder), "loaderlab-pixels")
+        self.folder = os.path.join(os.path.abspath(os.path.expanduser(folder)), "loaderlab-pixels")
         self.limit = limit
         self.full = False
         self._ledger = Path(self.folder, "used")
@@ -103,16 +103,10 @@ class PixelCache:
             file.write(struct.pack("<q", used))
 
     def _recount(self) -> int:
-        """Add up the entries, dropping any that a lowered limit no longer has room for."""
+        """Add up the entries. None is dropped: a loader with a higher limit may be using it."""
         Path(self.folder, "partial").unlink(missing_ok=True)
-        used = 0
         with os.scandir(self.folder) as entries:
-            for entry in entries:
-                size = on_disk(entry.stat().st_size) if entry.name.endswith(".px") else 0
-                if used + size > self.limit:
-                    os.unlink(entry)
-                else:
-                    used += size
+            used = sum(on_disk(e.stat().st_size) for e in entries if e.name.endswith(".px"))
         self._record(used)
         return used
 

@@ -135,7 +135,8 @@ def _transformed(batch: torch.Tensor, transform: Callable[..., Any], seed: int) 
         if hasattr(transform, "set_random_seed"):  # albumentations: its own generator, and HWC
             transform.set_random_seed(seed)
             images = batch.permute(0, 2, 3, 1).contiguous().numpy()
-            crops = [np.moveaxis(transform(image=image)["image"], 2, 0) for image in images]
+            crops = [transform(image=image)["image"] for image in images]
+            crops = [c if torch.is_tensor(c) else np.moveaxis(c, 2, 0) for c in crops]
         else:
             crops = [transform(crop) for crop in batch]
     for crop in crops:

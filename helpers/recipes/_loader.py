@@ -16,8 +16,10 @@ from ._dataset import Crops
 class EpochBatches:
     """This process's share of the indices, in batches that carry their epoch to the workers."""
 
-    def __init__(self, dataset: Crops, batch_size: int, drop_last: bool) -> None:
-        if torch.distributed.is_available() and torch.distributed.is_initialized():
+    def __init__(self, dataset: Crops, batch_size: int, drop_last: bool, shard: bool) -> None:
+        if not shard:
+            processes, rank = 1, 0
+        elif torch.distributed.is_available() and torch.distributed.is_initialized():
             processes, rank = torch.distributed.get_world_size(), torch.distributed.get_rank()
         elif "WORLD_SIZE" in os.environ and "RANK" in os.environ:
             processes, rank = int(os.environ["WORLD_SIZE"]), int(os.environ["RANK"])
@@ -87,6 +89,7 @@ def image_loader(
     transform: Callable[..., Any] | None = None,
     cache_limit: int = 10 * 2**30,
     drop_last: bool = False,
+    shard: bool = True,
     start_method: str | None = None,
 ) -> ImageLoader:
     """Batches of (normalised float32 NCHW images, labels), or of indices if there are no labels.
@@ -113,7 +116,7 @@ def image_loader(
     dataset = Crops(names, train, size, round(size * 256 / 224), seed, cache, transform)
     loader = DataLoader(
         dataset,
-        sampler=EpochBatches(dataset, batch_size, drop_last),
+        sampler=EpochBatches(dataset, batch_size, drop_last, shard),
         batch_size=None,
         num_workers=workers,
         persistent_workers=workers > 0,

@@ -101,7 +101,7 @@ def opened(path: str | os.PathLike[str]) -> Iterator[Picture]:
             if not picture.width * picture.height:
                 raise ValueError("damaged: the header gives a size of zero")
             yield picture
-    except MemoryError:
+    except (MemoryError, ImportError):  # no fault of the file's
         raise
     except Exception as error:  # decoders raise anything from struct.error to SyntaxError
         cause = getattr(error, "strerror", None) or str(error)
