@@ -32,6 +32,8 @@ STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
     "grid.color": "#E4E4E4",
     "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.08,
     "figure.facecolor": "white",
     "figure.figsize": (WIDTH, 2.8),
     "font.size": 9.5,
@@ -98,7 +100,7 @@ def _reach(speedups: Sequence[Speedup]) -> list[list[float]]:
 @matplotlib.rc_context(STYLE)
 def speedups(rows: Sequence[tuple[str, Speedup, float | str | None]], label: str) -> Figure:
     """One row each: a name, a measured speed-up with its interval, and any reported figure."""
-    figure = Figure(figsize=(WIDTH, 0.95 + 0.29 * len(rows)))
+    figure = Figure(figsize=(WIDTH, 1.05 + 0.27 * len(rows)))
     axes = figure.subplots()
     names, measured, _ = zip(*rows, strict=True)
     claims = {row: c for row, (_, _, c) in enumerate(rows) if isinstance(c, int | float)}

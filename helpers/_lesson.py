@@ -66,7 +66,7 @@ class Lesson:
         formats: Sequence[str] = ("JPEG", "PNG"),
         min_side: int = 1,
         upright: bool = False,
-        at_least: int = 3,
+        at_least: int = 2,
     ) -> list[Path]:
         """Up to `count` files, the reader's if there are any. Prints what was left out, and why.
 

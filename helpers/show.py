@@ -23,7 +23,7 @@ def note(text: object) -> None:
 def bars(values: Mapping[str, float], label: str) -> None:
     """One bar for each value. `label` names the quantity and its unit."""
     with matplotlib.rc_context(_charts.STYLE):
-        figure = Figure(figsize=(_charts.WIDTH, 0.7 + 0.29 * len(values)))
+        figure = Figure(figsize=(_charts.WIDTH, 0.75 + 0.29 * len(values)))
         axes = figure.subplots()
         drawn = axes.barh(list(values), list(values.values()), 0.62, color=_charts.BLUE)
         figures = [

@@ -52,13 +52,17 @@ def scan(folder: Path) -> None:
 
 def memory(folder: Path) -> None:
     """Resident memory through epochs of ten times the sample."""
+    import torch
+
+    torch.set_num_threads(1)
     for cache in (None, folder):
         loader = helpers.recipes.image_loader(sample.web() * 10, train=True, cache_dir=cache)
         for epoch in range(2):
+            start = time.perf_counter()
             sizes = [psutil.Process().memory_info().rss / 1e6 for _ in loader]
-            tenth = len(sizes) // 10
+            seconds, tenth = time.perf_counter() - start, len(sizes) // 10
             peaks = f"first tenth {max(sizes[:tenth]):.0f} MB, last {max(sizes[-tenth:]):.0f} MB"
-            print(f"{'cached' if cache else 'uncached'}, epoch {epoch}: {peaks}")
+            print(f"{'cached' if cache else 'uncached'}, epoch {epoch}: {peaks}, {seconds:.1f} s")
 
 
 def fidelity(folder: Path) -> None:

@@ -28,6 +28,7 @@ STYLE = """
 article img { max-width: 100%; height: auto; }
 div.cell_output pre { font-size: var(--code-font-size); }
 div.cell_output .output.text_html pre { margin: 0; padding: .6rem .9rem; }
+div.cell_output img { margin-top: .6rem; }
 details { margin: .6rem 0; }
 summary { cursor: pointer; color: var(--color-link); }
 """

@@ -3,6 +3,7 @@
 python start.py refresh [LESSON...]
 """
 
+import io
 import json
 import re
 import sys
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+import numpy as np
+from PIL import Image
 
 from helpers import _charts, _units
 from helpers._commands import course, results, scoreboard
@@ -52,11 +55,23 @@ def loader_tables(run: results.Run) -> dict[str, str]:
     }
 
 
+def draw_scoreboard(run: results.Run) -> None:
+    """Two axes, since one that reaches the thousands would squash every modest gain onto 1x."""
+    rows = [(f"{m.lesson[:2]}  {m.finding}", m.speedup, m.reported) for m in run.findings()]
+    machine = f"{run.label}, {run.machine['cores']} cores"
+    panels = []
+    for large, label in ((False, "modest speed-ups"), (True, "large speed-ups")):
+        figure = _charts.speedups(
+            [r for r in rows if (r[1].mid > 4) == large], f"{label} ({machine})"
+        )
+        figure.legends[0].set_visible(not large)
+        panels.append(np.asarray(Image.open(io.BytesIO(_charts.encode(figure))).convert("RGB")))
+    Image.fromarray(np.vstack(panels)).save(DOCS / "scoreboard.png")
+
+
 def write_docs(document: dict[str, Any]) -> None:
     run = results.parse(document)
-    rows = [(f"{m.lesson[:2]}  {m.finding}", m.speedup, m.reported) for m in run.findings()]
-    label = f"speed-up over each lesson's baseline ({run.label}, {run.machine['cores']} cores)"
-    (DOCS / "scoreboard.png").write_bytes(_charts.encode(_charts.speedups(rows, label)))
+    draw_scoreboard(run)
     libraries = ", ".join(" ".join(pair) for pair in run.machine["libraries"].items())
     machine = "{cpu}, {cores} cores, {memory_gb} GB, {system}, Python {python}".format(
         **run.machine

@@ -29,7 +29,7 @@ def _group(conditions: Conditions, entries: list[Entry]) -> dict[str, Any]:
 
     def tally(words: list[str]) -> str:
         counts = Counter(words).most_common()
-        return words[0] if len(words) == 1 else ", ".join(f"{word} ({n})" for word, n in counts)
+        return words[0] if len(counts) == 1 else "; ".join(f"{word} ({n})" for word, n in counts)
 
     spread = "{} ({} to {})".format(
         *map(_units.ratio, (statistics.median(mids), min(mids), max(mids)))

@@ -111,7 +111,7 @@ def parse(document: Any) -> Run:
         if _field(entry, "status", str, '"lessons"', "") == "failed"
     ]
     machine = _field(document, "machine", dict, top)
-    label = _field(document, "label", str, top, "") or str(machine.get("cpu", "unnamed machine"))
+    label = _field(document, "label", str, top, "") or str(machine.get("cpu") or "unnamed machine")
     # Not of the label, so that a renamed copy is not counted as a second machine.
     return Run(label, machine, measurements, failed, _digest({**document, "label": None}))
 
