@@ -37,9 +37,9 @@ class Comparison:
         """The median time of one call, or of one input where there are inputs."""
         return statistics.median(self._rounds(name)) / self._per
 
-    def speedup(self, name: str, over: str | None = None) -> Speedup:
-        """The baseline's time, or that of the arm `over`, divided by this arm's."""
-        pairs = zip(self._rounds(over or self._baseline), self._rounds(name), strict=True)
+    def speedup(self, name: str) -> Speedup:
+        """The baseline's time divided by this arm's."""
+        pairs = zip(self._rounds(self._baseline), self._rounds(name), strict=True)
         return _statistics.interval([theirs / ours for theirs, ours in pairs])
 
     def verdict(self, name: str) -> str:
