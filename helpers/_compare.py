@@ -123,11 +123,14 @@ def race(
     if unknown := set(rules) - set(arms):
         raise ValueError(f"`same` names arms that do not exist: {sorted(unknown)}")
     tallies = {name: Tally(rules.get(name, exact)) for name in rivals}
-    unchecked = [n for n, t in tallies.items() if not t.by_function and not t.rule.measure]
-    for name in arms if unchecked == rivals else unchecked:
-        _run(arms[name], calls)  # warm up, without holding a whole epoch in memory
-    for arguments in [] if unchecked == rivals else calls:  # the check is also the warm-up
-        _check(arms, baseline, {n: t for n, t in tallies.items() if n not in unchecked}, arguments)
+    checked = {name: tally for name, tally in tallies.items() if tally.rule.measure}
+    if checked:
+        for arguments in calls:  # the check is also the warm-up
+            _check(arms, baseline, checked, arguments)
+    warm = {baseline, *checked} if checked else set()
+    for name, arm in arms.items():
+        if name not in warm:
+            _run(arm, calls)  # without holding a whole epoch in memory
     for name, tally in tallies.items():
         if strict and tally.kind == "not the same":
             raise ValueError(f"Against {baseline!r}, the answer of {name!r} is {tally}.")

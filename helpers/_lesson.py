@@ -77,7 +77,7 @@ class Lesson:
                 print(self._scan)
             needs = Needs(tuple(formats), min_side, upright, at_least)
             copies = Path(tempfile.mkdtemp(dir=self.scratch))
-            budget = count * WEB_PIXELS * self.pick(3, 1) // self.pick(1, 2)
+            budget = int(count * WEB_PIXELS * self.pick(3.0, 0.5))
             chosen, account = select(self._scan, needs, count, budget, copies)
             print(account)
             if chosen:

@@ -45,7 +45,7 @@ def _costliest(traces: list[Trace], kind: str, least_waste: float = 0) -> tuple[
         (event, trace)
         for trace in traces
         for event in trace.events
-        if event.kind == kind and int(str(event.detail)) >= least_waste * trace.values_out
+        if event.kind == kind and event.values >= least_waste * trace.values_out
     ]
     share = sum(event.seconds for event, _ in found) / sum(trace.seconds for trace in traces)
     event, trace = max(found, key=lambda pair: pair[0].seconds, default=(None, traces[0]))
@@ -57,7 +57,7 @@ def _repeated_work(traces: list[Trace]) -> Finding | None:
     for number, trace in enumerate(traces):
         for event in trace.events:
             if event.kind == "result":
-                seen[event.where, event.detail][number] = event.seconds
+                seen[event.where, event.fingerprint][number] = event.seconds
     total = sum(trace.seconds for trace in traces)
     repeats = [
         (sum(by_sample.values()) / total, where, len(by_sample))
@@ -78,18 +78,18 @@ def find_waste(source: Source) -> list[Finding]:
     findings = []
     event, _, share = _costliest(traces, "copy")
     if event:
-        evidence = f"{event.where} copies {event.detail:,} values without changing them"
+        evidence = f"{event.where} copies {event.values:,} values without changing them"
         findings.append(Finding("needless copy", "01", f"{evidence}, in {share:.1%} of the time."))
     event, trace, share = _costliest(traces, "decode", least_waste=10)
     if share > 0.25:
         evidence = (
-            f"{event.where} decodes {event.detail:,} values to keep {trace.values_out:,}. Read "
+            f"{event.where} decodes {event.values:,} values to keep {trace.values_out:,}. Read "
             "only the region or, if you resize, decode at reduced scale (lesson 02)."
         )
         findings.append(Finding("full decode for a small crop", "04", evidence))
     event, _, share = _costliest(traces, "lists")
     if share > 0.1:
-        evidence = f"{event.where} passes {event.detail:,} values through Python lists"
+        evidence = f"{event.where} passes {event.values:,} values through Python lists"
         findings.append(Finding("nested lists", "05", f"{evidence}, in {share:.0%} of the time."))
     repeated = _repeated_work(traces)
     return [*findings, repeated] if repeated else findings

@@ -37,7 +37,8 @@ class Event(NamedTuple):
     kind: str  # "copy", "lists", "decode" or "result"
     where: str
     seconds: float
-    detail: Hashable  # a number of values, or for a result its fingerprint
+    values: int
+    fingerprint: Hashable = None  # of a result
 
 
 def _place(frame: FrameType) -> str:
@@ -135,8 +136,9 @@ class Tracer:
             self.events.append(Event("decode", code.co_name, seconds, count_values(result)))
         if code.co_name == "__init__":  # returns nothing: judge it by what it was built from
             result = [frame.f_locals.get(name) for name in code.co_varnames[1 : code.co_argcount]]
-        if count_values(result) > 16:
-            self.events.append(Event("result", code.co_qualname, seconds, fingerprint(result)))
+        if (values := count_values(result)) > 16:
+            event = Event("result", code.co_qualname, seconds, values, fingerprint(result))
+            self.events.append(event)
 
     def _array_method(
         self, frame: FrameType, event: str, name: str, array: np.ndarray, now: float
