@@ -94,7 +94,7 @@ def main(arguments: list[str]) -> int:
     python = str(venv_python())
     if arguments[0] in PROJECT_COMMANDS:
         return subprocess.call([python, *PROJECT_COMMANDS[arguments[0]], *arguments[1:]], cwd=ROOT)
-    return subprocess.call([python, "-P", "-m", "helpers", *arguments])
+    return subprocess.call([python, "-P", "-m", "loaderlab", *arguments])
 
 
 if __name__ == "__main__":

@@ -3,41 +3,37 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import loaderlab
+from loaderlab import (
+    Comparison,
+    by_value,
+    compare,
+    different,
+    exact,
+    peak_memory,
+    scan_images,
+    within,
+)
+
 from . import recipes, sample
-from ._by_value import by_value
-from ._compare import Comparison, compare
-from ._exercises import check
-from ._lesson import Lesson
-from ._memory import peak_memory
-from ._sameness import different, exact, within
-from ._scan import scan_images
+from .exercises import check, expect
+from .lesson import Lesson
 
 if TYPE_CHECKING:
+    from loaderlab import diagnose
+
     from . import show
-    from ._diagnosis import diagnose
 
 __all__ = [
-    "Comparison",
-    "Lesson",
-    "by_value",
-    "check",
-    "compare",
-    "diagnose",
-    "different",
-    "exact",
-    "peak_memory",
-    "recipes",
-    "sample",
-    "scan_images",
-    "show",
-    "within",
-]
+    "Comparison", "Lesson", "by_value", "check", "compare", "diagnose", "different", "exact",
+    "expect", "peak_memory", "recipes", "sample", "scan_images", "show", "within",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
-    # On demand: one needs torch and the other matplotlib, and every spawned worker imports this.
+    # On demand: one needs torch and the other matplotlib, and a spawned worker may import this.
     if name == "diagnose":
-        return import_module("._diagnosis", __name__).diagnose
+        return loaderlab.diagnose
     if name == "show":
         return import_module(".show", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,4 +1,4 @@
-from ._commands.cli import main
+from loaderlab.commands.cli import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

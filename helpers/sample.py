@@ -10,17 +10,16 @@ import numpy as np
 from filelock import FileLock
 from PIL import Image
 
-from . import _mosaics
-from ._locations import cache_folder
+from loaderlab.locations import SAMPLE_EDITION, cache_folder
+
+from . import mosaics
 
 __all__ = ["camera", "large", "photo", "resnet18_weights", "slide", "web"]
-
-_EDITION = "sample-1"  # raise it when _mosaics draws something else
 
 
 def _built(name: str, write: Callable[[Path], None], count: int) -> list[Path]:
     """The files of one set. A folder appears under its real name only when it is whole."""
-    folder = cache_folder() / _EDITION / name
+    folder = cache_folder() / SAMPLE_EDITION / name
     folder.parent.mkdir(exist_ok=True)
 
     def files() -> list[Path]:
@@ -40,29 +39,29 @@ def _built(name: str, write: Callable[[Path], None], count: int) -> list[Path]:
 
 def photo(name: str) -> np.ndarray:
     """One of astronaut, chelsea, coffee, hubble, retina, rocket and ihc, as uint8 RGB."""
-    with Image.open(_mosaics.photograph_path(name)) as image:
+    with Image.open(mosaics.photograph_path(name)) as image:
         return np.array(image.convert("RGB"))
 
 
 def web() -> list[Path]:
     """1,000 JPEGs with the sizes and settings of ImageNet's."""
-    return _built("web", _mosaics.write_web, 1000)
+    return _built("web", mosaics.write_web, 1000)
 
 
 def camera() -> list[Path]:
     """Six 12-megapixel JPEGs."""
-    return _built("camera", _mosaics.write_camera, 6)
+    return _built("camera", mosaics.write_camera, 6)
 
 
 def large(*, noise: bool = False) -> Path:
     """A 4000x4000 JPEG, of photographs or of noise."""
-    of_noise, of_photographs = _built("large", _mosaics.write_large, 2)
+    of_noise, of_photographs = _built("large", mosaics.write_large, 2)
     return of_noise if noise else of_photographs
 
 
 def slide() -> Path:
     """A tiled, JPEG-compressed pyramidal TIFF with levels of 8192, 2048 and 512 pixels a side."""
-    return _built("slide", _mosaics.write_slide, 1)[0]
+    return _built("slide", mosaics.write_slide, 1)[0]
 
 
 def resnet18_weights() -> Path | None:
@@ -91,7 +90,7 @@ def resnet18_weights() -> Path | None:
         huggingface_hub.logging.set_verbosity(verbosity)
 
 
-def _web_at_least(side: int, count: int) -> list[Path]:
+def web_at_least(side: int, count: int) -> list[Path]:
     def large_enough(path: Path) -> bool:
         with Image.open(path) as image:
             return min(image.size) >= side
@@ -99,6 +98,6 @@ def _web_at_least(side: int, count: int) -> list[Path]:
     return list(islice(filter(large_enough, web()), count))
 
 
-def _build_all() -> None:
+def build_all() -> None:
     for build in (web, camera, large, slide):
         build()

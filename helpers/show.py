@@ -1,47 +1,40 @@
 """Put bars, pictures and machine-dependent remarks into a notebook."""
 
-import html
 from collections.abc import Mapping
 from typing import Any
 
 import matplotlib
 import numpy as np
-from IPython import display
 from matplotlib.figure import Figure
 
-from . import _charts, _units
+from loaderlab import charts, units
+from loaderlab.notes import note
 
 __all__ = ["bars", "note", "pictures"]
 
 
-def note(text: object) -> None:
-    """Show text that depends on the machine. It goes out as HTML, which tests do not compare."""
-    shown = f'<pre style="white-space: pre-wrap">{html.escape(str(text))}</pre>'
-    display.display({"text/html": shown}, raw=True)
-
-
 def bars(values: Mapping[str, float], label: str) -> None:
     """One bar for each value. `label` names the quantity and its unit."""
-    with matplotlib.rc_context(_charts.STYLE):
-        figure = Figure(figsize=(_charts.WIDTH, 0.75 + 0.29 * len(values)))
+    with matplotlib.rc_context(charts.STYLE):
+        figure = Figure(figsize=(charts.WIDTH, 0.75 + 0.29 * len(values)))
         axes = figure.subplots()
-        drawn = axes.barh(list(values), list(values.values()), 0.62, color=_charts.BLUE)
+        drawn = axes.barh(list(values), list(values.values()), 0.62, color=charts.BLUE)
         figures = [
-            f"{v:,}" if isinstance(v, int) else _units.three_figures(v) for v in values.values()
+            f"{v:,}" if isinstance(v, int) else units.three_figures(v) for v in values.values()
         ]
         axes.bar_label(drawn, figures, padding=4)
         axes.set(xlabel=label, xlim=(0, max(values.values()) * 1.15 or 1))
         axes.invert_yaxis()
-        _charts.publish(figure)
+        charts.publish(figure)
 
 
 def pictures(images: Mapping[str, Any], *, difference: bool = False) -> None:
     """Images in a row. With `difference`, a map of the last one's error against the first."""
-    with matplotlib.rc_context(_charts.STYLE):
+    with matplotlib.rc_context(charts.STYLE):
         arrays = {title: np.asarray(image) for title, image in images.items()}
         first, last = (list(arrays.values())[end] for end in (0, -1))
         panels = len(arrays) + difference
-        width = min(_charts.WIDTH, 2.5 * panels)
+        width = min(charts.WIDTH, 2.5 * panels)
         tallest = max(array.shape[0] / array.shape[1] for array in arrays.values())
         figure = Figure(figsize=(width, width / panels * min(tallest, 1.1) * 0.92 + 0.35))
         row = figure.subplots(1, panels, squeeze=False)[0]
@@ -56,4 +49,4 @@ def pictures(images: Mapping[str, Any], *, difference: bool = False) -> None:
         for axes in row:
             axes.set(xticks=[], yticks=[])
             axes.spines[:].set(visible=True, color="#BBBBBB")  # or a white image would vanish
-        _charts.publish(figure, photographic=True)
+        charts.publish(figure, photographic=True)

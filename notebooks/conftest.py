@@ -7,14 +7,15 @@ from nbval.plugin import IPyNbFile
 
 NUMBER = r"\d[\d,]*(?:\.\d+)?"
 VERDICTS = "faster|slower|no difference|inconclusive"
-# Applied in order. Each takes the padding around it, which varies with the figure's width.
+# Applied in order. The last takes the padding, which varies with the width of the figures.
 MASKS = {
     rf"measured {NUMBER}x: [a-z, ]+": "measured RATIO: VERDICT",
-    rf" *{NUMBER}x \({NUMBER}-{NUMBER}\) +(?:{VERDICTS}) +": " RATIO VERDICT ",
+    rf"{NUMBER}x \({NUMBER}-{NUMBER}\) +(?:{VERDICTS})": "RATIO VERDICT",
     rf"(?<![\w.,])(?<!reported ){NUMBER}x(?!\w)": "RATIO",
-    rf" *(?<![\w.,]){NUMBER} (?:ns|µs|ms|s)(?!\w)": " TIME",
-    rf" *{NUMBER} MB at peak": " PEAK",
-    r" +(time|time each) +speed-up \(95%\) +verdict +answer": r" \1 speed-up verdict answer",
+    rf"(?<![\w.,]){NUMBER} (?:ns|µs|ms|s)(?!\w)": "TIME",
+    rf"{NUMBER} MB at peak": "PEAK",
+    r"(?m)^On .*:$": "On DATA:",  # quick mode may use less of it
+    r" +": " ",
 }
 
 

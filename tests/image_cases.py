@@ -141,3 +141,19 @@ def readable():
             data = encode(store(RGB), kind, exif=exif(orientation))
             cases[f"{kind} orientation {orientation}"] = data, RGB
     return cases
+
+
+def fill(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+
+JPEG = encode(RGB, "JPEG")
+GOOD = {
+    "cats/a.JPG": JPEG,
+    "cats/deep/turned.jpg": encode(RGB, "JPEG", exif=exif(6)),
+    "dogs/no_extension": JPEG,
+    "dogs/really_png.jpg": encode(RGB, "PNG"),
+    "tiny.gif": encode(RGB[:1, :1], "GIF"),
+}

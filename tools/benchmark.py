@@ -1,4 +1,4 @@
-"""Measure the helpers themselves. docs/results.md holds the figures.
+"""Measure the library itself. docs/results.md holds the figures.
 
 .venv/bin/python tools/benchmark.py [timer] [scan] [memory] [fidelity]
 """
@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-import helpers
+import loaderlab
 from helpers import sample
-from helpers.recipes import read_rgb
+from loaderlab import read_rgb
 
 
 def timer(folder: Path) -> None:
@@ -30,7 +30,7 @@ def timer(folder: Path) -> None:
 
     for name, baseline, runs in (("identical", 4, 60), ("planted 1.25x", 5, 30)):
         arms = {"a": partial(sorts, baseline), "b": partial(sorts, 4)}
-        print(name, Counter(helpers.compare(arms, budget=0.6).verdict("b") for _ in range(runs)))
+        print(name, Counter(loaderlab.compare(arms, budget=0.6).verdict("b") for _ in range(runs)))
 
 
 def scan(folder: Path) -> None:
@@ -42,8 +42,8 @@ def scan(folder: Path) -> None:
             link.parent.mkdir(parents=True, exist_ok=True)
             os.link(originals[number % 1000], link)
         for limit in (1000, 10_000):
-            call = partial(helpers.scan_images, folder / str(count), limit=limit)
-            peak = helpers.peak_memory({"scan": call})["scan"]
+            call = partial(loaderlab.scan_images, folder / str(count), limit=limit)
+            peak = loaderlab.peak_memory({"scan": call})["scan"]
             start = time.perf_counter()
             call()
             seconds = time.perf_counter() - start
@@ -56,7 +56,7 @@ def memory(folder: Path) -> None:
 
     torch.set_num_threads(1)
     for cache in (None, folder):
-        loader = helpers.recipes.image_loader(sample.web() * 10, train=True, cache_dir=cache)
+        loader = loaderlab.image_loader(sample.web() * 10, train=True, cache_dir=cache)
         for epoch in range(2):
             start = time.perf_counter()
             sizes = [psutil.Process().memory_info().rss / 1e6 for _ in loader]
@@ -72,7 +72,7 @@ def fidelity(folder: Path) -> None:
 
     for name, paths in (("web", sample.web()), ("camera", sample.camera())):
         scores = []
-        loader = helpers.recipes.image_loader(paths, batch_size=1, mean=[0], std=[1])
+        loader = loaderlab.image_loader(paths, batch_size=1, mean=[0], std=[1])
         for path, (ours, _) in zip(paths, loader, strict=True):
             resized = functional.resize(Image.fromarray(read_rgb(path)), 256)
             usual = functional.to_tensor(functional.center_crop(resized, 224))

@@ -12,6 +12,7 @@ from pathlib import Path
 from sphinx.cmd.build import build_main
 
 ROOT = Path(__file__).resolve().parent.parent
+SCHEMA = "loaderlab/commands/results.schema.json"
 CONFIGURATION = """
 project = html_title = "loaderlab"
 extensions = ["myst_nb"]
@@ -45,8 +46,8 @@ def build(out: Path) -> int:
         source = Path(folder, "source")
         for name in ("notebooks", "docs"):
             shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns(".*", "_*"))
-        (source / "data").mkdir()
-        for name in ("CONTRIBUTING.md", "LICENSE", "data/README.md"):
+        for name in ("CONTRIBUTING.md", "LICENSE", "data/README.md", SCHEMA):
+            (source / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, source / name)
         readme = (ROOT / "README.md").read_text(encoding="utf-8")
         # The README's tables give the order of the pages.

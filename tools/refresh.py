@@ -15,10 +15,11 @@ import nbformat
 import numpy as np
 from PIL import Image
 
-from helpers import _charts, _units
-from helpers._commands import course, results, scoreboard
-from helpers._commands.cli import main
-from helpers._commands.run import EXECUTED
+from loaderlab import charts, units
+from loaderlab.commands import course, results, scoreboard
+from loaderlab.commands.cli import main
+from loaderlab.commands.run import EXECUTED
+from loaderlab.timing.charts import speedups
 
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
@@ -37,17 +38,17 @@ def loader_tables(run: results.Run) -> dict[str, str]:
     ours = ("image_loader", "image_loader, cached")
     rows = [("Over the usual pipeline", *(case.replace("-", ", ") for case in cases))]
     for arm in (*PEERS, "decoding alone", *ours):
-        rows.append((arm, *(_units.ratio_with_interval(found[case, arm]) for case in cases)))
+        rows.append((arm, *(units.ratio_with_interval(found[case, arm]) for case in cases)))
     for arm in ours:
         gains = (found[c, arm].mid / max(found[c, peer].mid for peer in PEERS) for c in cases)
-        rows.append((f"*{arm}: over the best peer*", *map(_units.ratio, gains)))
+        rows.append((f"*{arm}: over the best peer*", *map(units.ratio, gains)))
     workers: list[tuple[str, ...]] = [("Over the usual pipeline", *modes)]
     for arm in (*PEERS, "image_loader", "cached"):
         figures = (found[f"workers-{mode}/{arm}", "rival"] for mode in modes)
-        workers.append((arm, *map(_units.ratio_with_interval, figures)))
+        workers.append((arm, *map(units.ratio_with_interval, figures)))
     limits: list[tuple[str, ...]] = [("Camera files, evaluation", "Over the usual pipeline")]
     for arm in ("Pillow + draft", "image_loader", "1/8 decode alone"):
-        limits.append((arm, _units.ratio_with_interval(found["camera-limits", arm])))
+        limits.append((arm, units.ratio_with_interval(found["camera-limits", arm])))
     return {
         "limits": markdown_table(limits),
         "loader": markdown_table(rows),
@@ -61,11 +62,9 @@ def draw_scoreboard(run: results.Run) -> None:
     machine = f"{run.label}, {run.machine['cores']} cores"
     panels = []
     for large, label in ((False, "modest speed-ups"), (True, "large speed-ups")):
-        figure = _charts.speedups(
-            [r for r in rows if (r[1].mid > 4) == large], f"{label} ({machine})"
-        )
+        figure = speedups([r for r in rows if (r[1].mid > 4) == large], f"{label} ({machine})")
         figure.legends[0].set_visible(not large)
-        panels.append(np.asarray(Image.open(io.BytesIO(_charts.encode(figure))).convert("RGB")))
+        panels.append(np.asarray(Image.open(io.BytesIO(charts.encode(figure))).convert("RGB")))
     Image.fromarray(np.vstack(panels)).save(DOCS / "scoreboard.png")
 
 

@@ -1,0 +1,138 @@
+"""Lesson: a notebook's link to quick mode, the reader's images and the results file."""
+
+import atexit
+import os
+import shutil
+import tempfile
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from loaderlab import Comparison, exact, machine
+from loaderlab.commands import handover
+from loaderlab.timing.compare import Arms, Same, race
+from loaderlab.timing.comparison import Remarks
+
+from . import origins, sample
+from .selection import WEB_PIXELS, Needs, select
+
+T = TypeVar("T")
+
+
+@cache  # for the kernel's life, so that rerunning the set-up cell deletes nothing
+def _scratch(lesson: str) -> Path:
+    folder = tempfile.mkdtemp(prefix="loaderlab-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+class Lesson:
+    """Sets torch and OpenCV to one thread, styles the charts, and records every comparison.
+
+    `quick` says whether to cut rounds and sweeps, `cores` how many this process may use, and
+    `scratch` is a folder that is deleted when the kernel stops. `images` is audited aloud.
+    """
+
+    def __init__(self, name: str, *, images: str | os.PathLike[str] | None = None) -> None:
+        from loaderlab import charts
+
+        self._name, self.quick, self.cores = name, handover.is_quick(), machine.cores()
+        self.scratch = _scratch(name)
+        own = None if images is None else handover.scan_for_lessons(images, self.quick)
+        self._scan = own or handover.given_scan()
+        if own:
+            print(own)
+        os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it goes to the network
+        # No lesson shows a progress bar, some have more workers than cores on purpose, and
+        # torchvision 0.29 says on every call that its decoders are moving.
+        for notice in ("IProgress not found", "This DataLoader will create", "(?s).*TorchCodec"):
+            warnings.filterwarnings("ignore", notice)
+        machine.use_one_thread()
+        charts.apply_style()
+
+    def pick(self, full: T, quick: T) -> T:
+        return quick if self.quick else full
+
+    def photos(
+        self,
+        count: int,
+        *,
+        formats: Sequence[str] = ("JPEG", "PNG"),
+        min_side: int = 1,
+        upright: bool = False,
+        at_least: int = 2,
+    ) -> list[Path]:
+        """Up to `count` files, the reader's if there are any. Prints what was left out, and why.
+
+        Large files use up a budget of pixels sooner, but `at_least` are taken if there are so many.
+        """
+        if self._scan is not None:
+            needs = Needs(tuple(formats), min_side, upright, at_least)
+            copies = Path(tempfile.mkdtemp(dir=self.scratch))
+            budget = int(count * WEB_PIXELS * self.pick(3.0, 0.5))
+            chosen, account = select(self._scan, needs, count, budget, copies)
+            print(account)
+            if chosen:
+                origins.remember(chosen, self._scan, copied=chosen[0].parent == copies)
+                return chosen
+            print("None of them suits this experiment.")
+        chosen = sample.web_at_least(min_side, count)
+        print(f"Using {len(chosen):,} JPEGs of the sample.")
+        return chosen
+
+    def compare(
+        self,
+        id: str,
+        arms: Arms,
+        *,
+        over: Iterable[Any] | None = None,
+        per: Sequence[Any] | None = None,
+        same: Same = exact,
+        reported: Mapping[str, float | str] | None = None,
+        budget: float = 4.0,
+        at_least: Mapping[str, float] | None = None,
+        on: str | None = None,
+    ) -> Comparison:
+        """loaderlab.compare, recorded under `id`. docs/helpers.md has the options."""
+        threads = machine.use_one_thread()
+        items = None if over is None else list(over)
+        each = [] if per is None else list(per)
+        data = origins.of([items, each], self.scratch)
+        if unknown := {*(reported or ()), *(at_least or ())} - set(arms):
+            raise ValueError(f"`reported` or `at_least` names no arm: {sorted(unknown)}")
+        seconds = budget / self.pick(1, 8)
+        result = race(arms, same, seconds, items, per=len(each) or 1, strict=not data.audited)
+        result.remarks = Remarks(on or data.description, reported or {}, at_least or {})
+        machine.use_one_thread()
+        handover.record(result, lesson=self._name, id=id, data=data.id, threads=threads)
+        return result
+
+    def sweep(
+        self,
+        id: str,
+        arms_for: Callable[[Any], Arms],
+        values: Iterable[Any],
+        label: str,
+        *,
+        per: Sequence[Any] | None = None,
+        same: Same = exact,
+        reported: float | None = None,
+        cost_per: str | None = None,
+        budget: float = 1.5,
+        title: str = "",
+    ) -> dict[Any, Comparison]:
+        """Compare `arms_for(value)` at each value, and chart times and speed-ups against `label`.
+
+        With `cost_per`, such as "MB", times are divided by the value.
+        """
+        from loaderlab.charts import publish
+        from loaderlab.timing import charts
+
+        results = {
+            value: self.compare(f"{id}/{value}", arms_for(value), per=per, same=same, budget=budget)
+            for value in values
+        }
+        publish(charts.sweep(results, label, reported, cost_per, title))
+        return results

@@ -1,0 +1,41 @@
+"""Whose files a comparison was given, so that unlike data is never pooled or mislabelled."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from loaderlab.images.scan import Scan, printable
+from loaderlab.locations import PHOTOGRAPHS, SAMPLE_EDITION, cache_folder
+from loaderlab.timing.outputs import parts
+from loaderlab.units import counted
+
+
+class Origin(NamedTuple):
+    id: str
+    description: str | None
+    audited: bool = False
+
+
+# For the kernel's life: a list of files can outlive the Lesson that chose it.
+_chosen: dict[Path, Origin] = {}
+
+
+def remember(paths: Iterable[Path], scan: Scan, copied: bool) -> None:
+    where = f"{'copied from' if copied else 'in'} {printable(Path(scan.root.resolve().name))}"
+    origin = Origin(scan.fingerprint() + "-copies" * copied, where, audited=True)
+    _chosen.update({path.resolve(): origin for path in paths})
+
+
+def of(inputs: Any, scratch: Path) -> Origin:
+    """Judged by the files among the inputs, however they are spelled or nested."""
+    names = (part for _, part in parts(inputs) if isinstance(part, str | bytes | os.PathLike))
+    files = {Path(os.fsdecode(name)).resolve() for name in names if os.path.isfile(name)}
+    if known := sorted({_chosen[file] for file in files if file in _chosen}):
+        return known[0]._replace(description=f"{len(files)} of your images {known[0].description}")
+    ours = (cache_folder() / SAMPLE_EDITION, PHOTOGRAPHS, scratch.resolve())
+    if own := [file for file in files if not any(map(file.is_relative_to, ours))]:
+        sizes = hashlib.sha256(repr(sorted(file.stat().st_size for file in own)).encode())
+        return Origin(f"own-{sizes.hexdigest()[:8]}", f"{counted(len(own), 'file')} of yours")
+    return Origin(SAMPLE_EDITION, f"{counted(len(files), 'file')} of the sample" if files else None)

@@ -1,0 +1,76 @@
+"""One style for every chart, and a compact way to put a chart into a notebook."""
+
+import io
+from typing import Any
+
+import matplotlib
+from cycler import cycler
+from matplotlib import ticker
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from PIL import Image
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000"]
+BLUE, REPORTED, GREY = PALETTE[0], PALETTE[5], "#666666"
+MARKERS = "os^vPX*"
+WIDTH, DPI = 7.6, 170
+STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.axisbelow": True,
+    "grid.color": "#E4E4E4",
+    "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.07,
+    "figure.constrained_layout.w_pad": 0.08,
+    "figure.titlesize": 10.5,
+    "figure.titleweight": "bold",
+    "figure.facecolor": "white",
+    "figure.figsize": (WIDTH, 2.8),
+    "font.size": 9.5,
+    "legend.frameon": False,
+}
+
+
+def apply_style() -> None:
+    matplotlib.rcParams.update(STYLE)
+
+
+def encode(figure: Figure, *, photographic: bool = False) -> bytes:
+    """A palette PNG, or a JPEG for photographs: a fraction of the size of matplotlib's own."""
+    raw, packed = io.BytesIO(), io.BytesIO()
+    figure.savefig(raw, format="png", dpi=130 if photographic else DPI, facecolor="white")
+    image = Image.open(raw).convert("RGB")
+    if photographic:
+        image.save(packed, "JPEG", quality=85, subsampling=0)
+    else:
+        image.quantize(256, Image.Quantize.MAXCOVERAGE).save(packed, "PNG")
+    return packed.getvalue()
+
+
+def publish(figure: Figure, *, photographic: bool = False) -> None:
+    from IPython import display
+
+    labels = [label for axes in figure.axes for label in (axes.get_title(), axes.get_xlabel())]
+    labels = [*dict.fromkeys([figure.get_suptitle(), *labels])]
+    kind = "image/jpeg" if photographic else "image/png"
+    details = {"width": round(figure.get_figwidth() * 96), "alt": "; ".join(filter(None, labels))}
+    display.display(
+        {kind: encode(figure, photographic=photographic)}, metadata={kind: details}, raw=True
+    )
+
+
+def plain_ticks(axis: Axis, low: float, high: float, suffix: str = "") -> None:
+    """Round numbers on a logarithmic axis, however little or much it spans."""
+    span = high / low
+    steps = (
+        (1.0,) if span > 150 else (1.0, 2.0, 5.0) if span > 6 else (1.0, 1.5, 2.0, 3.0, 5.0, 7.0)
+    )
+    rounded = ticker.MaxNLocator(6, steps=[1, 2, 5, 10])
+    axis.set_major_locator(ticker.LogLocator(subs=steps) if span > 2.5 else rounded)
+    axis.set_minor_locator(ticker.NullLocator())
+    if span > 2e4:  # every decade's label would not fit
+        axis.set_major_locator(ticker.LogLocator(base=100))
+    axis.set_major_formatter(lambda value, _: f"{value:,.10g}{suffix}")

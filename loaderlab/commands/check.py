@@ -1,0 +1,114 @@
+"""`loaderlab check`: is this machine ready for the course, and if not, what mends it?"""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from importlib import metadata
+from pathlib import Path
+
+import psutil
+
+from .. import machine
+from ..locations import cache_folder
+from ..processes import run_python
+from . import course
+
+MODULES = (
+    "numpy", "scipy.spatial", "PIL.Image", "cv2", "simplejpeg", "imagecodecs", "tifffile", "pyvips",
+    "torch", "torchvision", "albumentations", "matplotlib.pyplot", "safetensors", "jupyterlab",
+)  # fmt: skip
+IMPORT_ALL = """
+import importlib, os, sys
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
+for name in sys.argv[1:]:
+    print(name, flush=True)
+    importlib.import_module(name)
+"""
+USE_WORKERS = """
+import loaderlab, torch
+class Squares:
+    def __len__(self): return 4
+    def __getitem__(self, index): return torch.full((1_000_000,), index * index)
+loader = torch.utils.data.DataLoader(
+    loaderlab.by_value(Squares()), num_workers=2, multiprocessing_context="spawn", timeout=90
+)
+assert [int(batch[0, 0]) for batch in loader] == [0, 1, 4, 9]
+"""
+
+
+def _libraries() -> str:
+    # In another process, since a broken library can crash rather than raise.
+    child = run_python(IMPORT_ALL, *MODULES)
+    if child.failure:
+        raise RuntimeError(f"{child.last_line} does not import: {child.failure}")
+    return f"all {len(MODULES)} import"
+
+
+def _one_opencv() -> str:
+    names = {d.name for d in metadata.distributions() if (d.name or "").startswith("opencv")}
+    if len(names) > 1:
+        raise RuntimeError(f"{' and '.join(sorted(names))} overwrite each other's files")
+    return machine.version("opencv-python-headless")
+
+
+def _in_kernel(code: str) -> str:
+    from nbformat.v4 import new_code_cell, new_notebook
+
+    from .kernel import execute
+
+    notebook = new_notebook(cells=[new_code_cell(code)])
+    if failure := execute(notebook, Path(tempfile.gettempdir()), {}):
+        raise RuntimeError(failure)
+    return "working"
+
+
+def _room() -> str:
+    memory = psutil.virtual_memory().available / 2**30
+    disk = shutil.disk_usage(tempfile.gettempdir()).free / 2**30
+    found = f"{memory:.0f} GB of memory and {disk:.0f} GB of temporary disk space are free"
+    if memory < 4 or disk < 2:
+        raise RuntimeError(found)
+    return found
+
+
+def _sample_data() -> str:
+    course.build_sample()
+    return f"in {cache_folder()}"
+
+
+def _model() -> str:
+    if course.ask_helpers("sample.resnet18_weights() is not None") != "True":
+        raise RuntimeError("ResNet-18 could not be downloaded from huggingface.co")
+    return "ResNet-18 is stored for use offline"
+
+
+# Name, test, whether the course needs it, and the remedy.
+CHECKS: list[tuple[str, Callable[[], str], bool, str]] = [
+    ("libraries", _libraries, True,
+     "Install into a new environment. In a clone, delete .venv and run `python start.py check`."),
+    ("OpenCV", _one_opencv, True,
+     "`pip uninstall` all of them, then `pip install opencv-python-headless`."),
+    ("kernel", lambda: _in_kernel("import helpers"), True,
+     "`pip install --force-reinstall ipykernel`, and let Python use 127.0.0.1 in your firewall."),
+    ("workers", lambda: _in_kernel(USE_WORKERS), True,
+     "Allow Python to start processes. In Docker, add `--shm-size=2g`."),
+    ("sample data", _sample_data, True,
+     "Set LOADERLAB_CACHE to a writable folder with 300 MB free."),
+    ("room", _room, False,
+     "A lesson may use 4 GB of memory and 2 GB of disk: close other programs, or free some space."),
+    ("model", _model, False,
+     "Run this again when online. Without it, lesson 07 skips one section."),
+]  # fmt: skip
+
+
+def check() -> int:
+    failures = 0
+    for name, test, needed, remedy in CHECKS:
+        print(f"{name:<12}", end="", flush=True)
+        try:
+            print(f"ok       {test()}")
+        except Exception as error:
+            failures += needed
+            print(f"{'FAILED' if needed else 'warning':<9}{error}\n{'':<21}{remedy}")
+    print("\nNot ready: mend what failed and check again." if failures else "\nReady.")
+    return 1 if failures else 0

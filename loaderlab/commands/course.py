@@ -1,0 +1,67 @@
+"""The lessons, and which of their comparisons make the scoreboard."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import nbformat
+
+from ..locations import NOTEBOOKS
+from ..processes import run_python
+from . import UsageError
+
+# (lesson number, comparison id, arm): the finding's name.
+FINDINGS = {
+    ("01", "thread", "dtype guard"): "Skip a needless astype",
+    ("02", "thread", "OpenCV + cvtColor"): "OpenCV decodes faster than Pillow",
+    ("03", "load", "OpenCV"): "Loading with OpenCV",
+    ("03", "centre-crop", "albumentations"): "OpenCV + albumentations pipeline",
+    ("04", "loader", "Pillow crop"): "Crop in Pillow, before the array",
+    ("04", "lazy", "libvips"): "A really lazy crop, top left",
+    ("05", "thread", "frombuffer + copy"): "A buffer, not nested arrays",
+    ("06", "thread", "cached"): "Cache the preprocessing",
+    ("07", "reader", "read_rgb"): "read_rgb against Pillow",
+    ("08", "workers", "workers"): "Workers against none",
+    ("09", "web-evaluation", "image_loader"): "image_loader, evaluation",
+    ("09", "web-training", "image_loader"): "image_loader, training",
+    ("09", "camera-evaluation", "image_loader"): "image_loader, 12 MP evaluation",
+    ("09", "camera-training", "image_loader"): "image_loader, 12 MP training",
+    ("09", "web-evaluation", "image_loader, cached"): "image_loader, cached evaluation",
+    ("09", "web-training", "image_loader, cached"): "image_loader, cached training",
+}
+
+
+def lessons(names: Sequence[str] = ()) -> list[Path]:
+    """The notebooks with these numbers or names, in course order. No names means all."""
+    everything = sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb"))
+    chosen = set()
+    for name in names:
+        wanted = Path(name).name.removesuffix(".ipynb").zfill(2)
+        matches = {path for path in everything if wanted in (path.stem, path.stem[:2])}
+        if not matches:
+            known = ", ".join(path.stem for path in everything)
+            raise UsageError(f"no lesson {name!r}; the lessons are {known}")
+        chosen |= matches
+    return sorted(chosen) or everything
+
+
+def ask_helpers(expression: str) -> str:
+    """Evaluate this in another process, with the course's `sample` module. Returns it as text."""
+    child = run_python(f"from helpers import sample; print({expression})")
+    if child.failure:
+        raise UsageError(f"the sample data could not be prepared: {child.failure}")
+    return child.last_line
+
+
+def build_sample() -> None:
+    ask_helpers("sample.build_all()")
+
+
+def read(path: Path) -> nbformat.NotebookNode:
+    return nbformat.read(path, as_version=4)
+
+
+def version(notebook: nbformat.NotebookNode) -> str:
+    """Changes with the code, and not with the prose or the outputs."""
+    code = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    return hashlib.sha256(code.encode()).hexdigest()[:8]

@@ -1,0 +1,28 @@
+"""`loaderlab lab`: JupyterLab on the course."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..locations import INSTALLED, NOTEBOOKS
+from . import UsageError, course, files
+
+WORKING_COPY = Path("loaderlab-notebooks")
+
+
+def lab(folder: Path | None, jupyter_options: Sequence[str]) -> int:
+    if folder is None:
+        folder = WORKING_COPY if INSTALLED else NOTEBOOKS
+        if INSTALLED:  # edits to the package's own files would be lost at the next upgrade
+            for path in course.lessons():
+                files.create(folder / path.name, path.read_text(encoding="utf-8"))
+    if not folder.is_dir():
+        raise UsageError(f"{folder}: no such folder")
+    command = [sys.executable, "-m", "jupyterlab", str(folder.resolve()), *jupyter_options]
+    with subprocess.Popen(command) as server:
+        while True:
+            try:
+                return server.wait()
+            except KeyboardInterrupt:  # JupyterLab gets it too, and asks whether to stop
+                continue

@@ -1,0 +1,42 @@
+"""`loaderlab workshop`: the learner's copy, generated from the real notebooks."""
+
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from ..locations import INSTALLED, NOTEBOOKS
+from . import UsageError, course, files, kernel
+
+
+def split(notebook: NotebookNode, solutions_file: str) -> str:
+    """Clear the notebook's outputs and move its solutions out. Returns them, as Markdown."""
+    kernel.clear_outputs(notebook)
+    title = notebook.cells[0].source.splitlines()[0]
+    solutions = [f"{title}: solutions"]
+    for cell in notebook.cells:
+        if "solution" in cell.metadata.get("tags", ()):
+            body = cell.source.partition("</summary>")[2].rpartition("</details>")[0].strip()
+            solutions.append(f"## Exercise {len(solutions)}\n\n{body}")
+            cell.source = f"The solution is in [{solutions_file}]({solutions_file})."
+    return "\n\n".join(solutions) + "\n"
+
+
+def workshop(folder: Path) -> int:
+    if folder.resolve().is_relative_to(NOTEBOOKS):
+        raise UsageError(f"{folder} is inside the course's own notebooks; choose another folder")
+    written, kept = 0, []
+    for path in course.lessons():
+        notebook, solutions_file = course.read(path), f"solutions/{path.stem}.md"
+        solutions = split(notebook, solutions_file)
+        for name, text in ((path.name, nbformat.writes(notebook)), (solutions_file, solutions)):
+            if files.create(folder / name, text):
+                written += 1
+            else:
+                kept.append(name)
+    print(f"Wrote {written} files to {folder}.")
+    if kept:
+        print(f"Left as they were, because they exist: {', '.join(kept)}.")
+    command = "loaderlab" if INSTALLED else "python start.py"
+    print(f'Open them with: {command} lab "{folder}"')
+    return 0

@@ -1,0 +1,1 @@
+"""Read image files, and audit folders of them."""

@@ -1,0 +1,1 @@
+"""image_loader and its cache."""

@@ -1,0 +1,1 @@
+"""Is it faster, and is the answer still the same?"""

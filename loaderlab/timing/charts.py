@@ -1,0 +1,134 @@
+"""Charts of speed-ups."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from .. import units
+from ..charts import BLUE, GREY, MARKERS, PALETTE, REPORTED, STYLE, WIDTH, plain_ticks
+from .comparison import Comparison
+from .statistics import MARGIN, Speedup
+
+
+def _ratio_axis(axes: Axes, values: Sequence[float], along: str, room: float = 0.06) -> None:
+    """Logarithmic, so that twice and half as fast are equally far from the grey band at 1x."""
+    low, high = min(*values, 1 / MARGIN), max(*values, MARGIN)
+    low, high = low / (high / low) ** 0.06, high * (high / low) ** room
+    axes.set(**{f"{along}scale": "log", f"{along}lim": (low, high)})
+    plain_ticks(getattr(axes, f"{along}axis"), low, high, "x")
+    band, line = (axes.axvspan, axes.axvline) if along == "x" else (axes.axhspan, axes.axhline)
+    band(1 / MARGIN, MARGIN, color="#ECECEC", zorder=0)
+    line(1, color=GREY, linewidth=0.8)
+
+
+def _reach(speedups: Sequence[Speedup]) -> list[list[float]]:
+    return [[s.mid - s.low for s in speedups], [s.high - s.mid for s in speedups]]
+
+
+@matplotlib.rc_context(STYLE)
+def speedups(rows: Sequence[tuple[str, Speedup, float | str | None]], label: str) -> Figure:
+    """One row each: a name, a measured speed-up with its interval, and any reported figure."""
+    figure = Figure(figsize=(WIDTH, 1.05 + 0.27 * len(rows)))
+    axes = figure.subplots()
+    names, measured, _ = zip(*rows, strict=True)
+    claims = {row: c for row, (_, _, c) in enumerate(rows) if isinstance(c, int | float)}
+    mids, places = [speedup.mid for speedup in measured], range(len(rows))
+    style: dict[str, Any] = {"fmt": "o", "capsize": 3, "markersize": 5, "color": BLUE}
+    axes.errorbar(mids, places, xerr=_reach(measured), label="measured, with 95% interval", **style)
+    if claims:
+        axes.plot(
+            [*claims.values()], [*claims], "D", color=REPORTED, mfc="none", ms=7, label="reported"
+        )
+    for row, mid in enumerate(mids):
+        axes.text(1.02, row, units.ratio(mid), va="center", transform=axes.get_yaxis_transform())
+    _ratio_axis(axes, [*np.ravel(measured), *claims.values()], "x")
+    axes.set_yticks(places, names)
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=label)
+    axes.grid(axis="y")
+    figure.legend(loc="outside upper right", ncols=2, borderpad=0)
+    return figure
+
+
+@matplotlib.rc_context(STYLE)
+def sweep(
+    results: Mapping[Any, Comparison],
+    label: str,
+    reported: float | None,
+    cost_per: str | None,
+    title: str,
+) -> Figure:
+    """Times on the left and speed-ups on the right, against a number or a list of cases."""
+    first = next(iter(results.values()))
+    numeric = not isinstance(next(iter(results)), str)
+    figure = Figure(figsize=(WIDTH, 3.5 if numeric else 3.9))
+    left, right = figure.subplots(1, 2)
+    places = np.array(list(results) if numeric else range(len(results)), float)
+    times = {
+        name: np.array([r.seconds(name) for r in results.values()])
+        for name in [first.baseline, *first.rivals]
+    }
+    times = {name: seconds / (places if cost_per else 1) for name, seconds in times.items()}
+    shortest, longest = np.min(list(times.values())), np.max(list(times.values()))
+    unit, size = (
+        ("ms", 1e-3) if longest > 1e-3 else ("µs", 1e-6) if shortest > 1e-6 else ("ns", 1e-9)
+    )
+    extent = [reported or 1.0]
+    for number, name in enumerate(times):
+        style: dict[str, Any] = {
+            "color": PALETTE[(number - 1) % len(PALETTE)] if number else GREY,
+            "marker": MARKERS[number % len(MARKERS)],
+            "linestyle": "-" if numeric else "none",
+            "markersize": 4.5,
+        }
+        shifted = places + (0 if numeric else 0.12 * (number - (len(times) - 1) / 2))
+        left.plot(shifted, times[name] / size, label=name, **style)
+        if number:
+            gains = [result.speedup(name) for result in results.values()]
+            right.errorbar(shifted, [g.mid for g in gains], _reach(gains), capsize=2, **style)
+            extent += list(np.ravel(gains))
+    if reported:
+        right.axhline(reported, color=REPORTED, linestyle="--", linewidth=1, label="reported")
+    left.set(yscale="log", ylabel=f"{unit} per {cost_per}" if cost_per else f"time ({unit})")
+    plain_ticks(left.yaxis, shortest, longest)
+    right.set(ylabel="speed-up, with 95% interval")
+    _ratio_axis(right, extent, "y")
+    for axes in (left, right):
+        axes.set(xlabel=label)
+        axes.grid(axis="y")
+        if numeric:
+            axes.set(xscale="log")
+            plain_ticks(axes.xaxis, places.min(), places.max())
+            if places.max() < 10:
+                axes.set_xticks(places)
+        else:
+            axes.set_xticks(places, list(results), rotation=30, ha="right", rotation_mode="anchor")
+            axes.set_xlim(-0.5, len(places) - 0.5)
+    figure.suptitle(title)
+    figure.legend(loc="outside lower center", ncols=min(len(times) + bool(reported), 5))
+    return figure
+
+
+@matplotlib.rc_context(STYLE)
+def rounds(results: Mapping[str, Comparison], title: str) -> Figure:
+    """For each comparison's first rival: every round's ratio, and the interval drawn from them."""
+    figure = Figure(figsize=(WIDTH, 1.3 + 0.85 * len(results)))
+    axes, rng, extent = figure.subplots(), np.random.default_rng(0), []
+    for row, result in enumerate(results.values()):
+        ratios, speedup = result.ratios(result.rivals[0]), result.speedup(result.rivals[0])
+        heights = row + rng.uniform(-0.3, 0.3, len(ratios))
+        (dots,) = axes.plot(ratios, heights, ".", color=PALETTE[4], ms=5, alpha=0.7, mew=0)
+        bar = axes.errorbar([speedup.mid], [row], xerr=_reach([speedup]), fmt="k|", capsize=9)
+        extent += [*ratios, *speedup]
+    _ratio_axis(axes, extent, "x")
+    axes.set_yticks(range(len(results)), list(results))
+    axes.set(ylim=(len(results) - 0.5, -0.5))
+    figure.suptitle(title)
+    axes.set_xlabel("first arm's time / second arm's time (grey: within 5% of no change)")
+    names = ["one round", "their median, with its 95% interval"]
+    handles: list[Any] = [dots, bar]
+    figure.legend(handles, names, loc="outside lower center", ncols=2)
+    return figure

@@ -1,0 +1,78 @@
+"""Peak resident memory, each arm in a fresh process. tracemalloc cannot see Pillow or torch."""
+
+import pickle
+import re
+import sys
+import threading
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import psutil
+
+from .. import units
+from ..processes import run_python
+
+CHILD = """
+import pickle, sys
+sys.path[:] = pickle.load(sys.stdin.buffer)
+from loaderlab.timing.memory import growth
+print(f"\\n{growth(pickle.load(sys.stdin.buffer))}")
+"""
+
+
+class Peaks(dict[str, int]):
+    """Bytes by arm. It prints as a table."""
+
+    def __repr__(self) -> str:
+        rows = [(name, f"{size / 1e6:,.1f} MB at peak") for name, size in self.items()]
+        return units.table(rows, right=[1])
+
+    def _ipython_display_(self) -> None:
+        print(self)
+
+
+def growth_by_polling(arm: Callable[[], Any]) -> int:
+    """Works on any system, but can miss a peak that lasts under a millisecond."""
+    process, done = psutil.Process(), threading.Event()
+    before = peak = process.memory_info().rss
+
+    def watch() -> None:
+        nonlocal peak
+        while not done.wait(0.0005):
+            peak = max(peak, process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        _kept = arm()
+    finally:
+        done.set()
+        watcher.join()
+    return max(peak, process.memory_info().rss) - before
+
+
+def growth(arm: Callable[[], Any]) -> int:
+    def high_water_mark() -> int:
+        return int(re.findall(rb"VmHWM:\s*(\d+)", Path("/proc/self/status").read_bytes())[0]) * 1024
+
+    try:
+        Path("/proc/self/clear_refs").write_bytes(b"5")  # Linux: forget the peak of the imports
+        before = high_water_mark()
+    except (OSError, IndexError):
+        return growth_by_polling(arm)
+    _kept = arm()
+    return max(high_water_mark() - before, 0)
+
+
+def peak_memory(arms: Mapping[str, Callable[[], Any]]) -> Peaks:
+    """The most that each arm adds to a fresh process's resident memory, in bytes."""
+    peaks = Peaks()
+    for name, arm in arms.items():
+        message = pickle.dumps(sys.path) + cloudpickle.dumps(arm)
+        child = run_python(CHILD, given=message)
+        if child.failure:
+            raise RuntimeError(f"Arm {name!r} failed in a fresh process: {child.failure}")
+        peaks[name] = int(child.last_line)
+    return peaks

@@ -1,0 +1,66 @@
+"""start.py's decisions, with the installers replaced by a recorder."""
+
+import importlib.util
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    for name in ("start.py", "pyproject.toml", "environment.yml"):
+        shutil.copy(ROOT / name, tmp_path)
+    spec = importlib.util.spec_from_file_location("start", tmp_path / "start.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.steps, module.failing = [], set()
+
+    def succeeds(tool, *arguments):
+        step = "conda" if arguments[0] == "env" else arguments[1]
+        module.steps.append(step)
+        (module.VENV / "bin").mkdir(parents=True, exist_ok=True)
+        (module.VENV / "bin/python").touch()
+        return step not in module.failing
+
+    module.succeeds = succeeds
+    monkeypatch.setattr("os.environ", {})
+    monkeypatch.setattr(shutil, "which", lambda name: name if name == "conda" else None)
+    return module
+
+
+def test_conda_is_preferred_and_set_up_happens_once(start):
+    start.set_up()
+    start.set_up()
+    assert start.steps == ["conda"]
+
+
+def test_without_conda_it_uses_pip(start, monkeypatch):
+    monkeypatch.setattr(shutil, "which", lambda name: None)
+    start.set_up()
+    assert start.steps == ["venv", "pip"]
+
+
+def test_a_failed_set_up_starts_afresh(start):
+    start.failing = {"conda", "pip"}
+    with pytest.raises(SystemExit, match="Set-up failed"):
+        start.set_up()
+    (start.VENV / "debris").touch()
+    start.failing = set()
+    start.set_up()
+    assert start.steps == ["conda", "venv", "pip", "conda"]
+    assert not (start.VENV / "debris").exists() and not start.INCOMPLETE.exists()
+
+
+def test_changed_dependencies_update_the_environment_in_place(start):
+    start.set_up()
+    (start.VENV / "mine").touch()
+    (start.ROOT / "pyproject.toml").write_bytes(b"changed")
+    start.set_up()
+    assert start.steps == ["conda", "pip"] and (start.VENV / "mine").exists()
+
+
+def test_an_unknown_command_installs_nothing(start):
+    assert start.main(["dance"]) == 2 and start.steps == []

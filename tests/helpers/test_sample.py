@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from PIL import Image, JpegImagePlugin
+
+from helpers import mosaics, sample
+
+
+def test_the_web_set_resembles_imagenet(web):
+    sizes, samplings = [], []
+    for path in web:
+        with Image.open(path) as image:
+            sizes.append(image.size)
+            samplings.append("grey" if image.mode == "L" else JpegImagePlugin.get_sampling(image))
+    lengths = np.array([path.stat().st_size for path in web])
+    bits = lengths * 8 / np.prod(sizes, axis=1)
+    assert np.median(sizes, axis=0).tolist() == [500, 375]
+    assert np.percentile(np.array(sizes)[:, 0], [5, 95]) == pytest.approx([240, 700], rel=0.05)
+    assert np.median(lengths) == pytest.approx(107_000, rel=0.05)
+    assert np.percentile(bits, [5, 50, 95]) == pytest.approx([1.2, 4.6, 8.8], rel=0.15)
+    assert [samplings.count(kind) for kind in (0, 2, "grey")] == [760, 200, 20]
+
+
+def test_building_is_seeded(tmp_path):
+    mosaics.write_large(tmp_path)
+    with Image.open(tmp_path / "photo.jpg") as new, Image.open(sample.large()) as stored:
+        assert np.abs(np.asarray(new.reduce(8), float) - stored.reduce(8)).mean() < 0.1
+
+
+def test_an_interrupted_or_damaged_set_is_rebuilt_and_a_whole_one_is_not(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOADERLAB_CACHE", str(tmp_path))
+    builds = []
+
+    def write(folder):
+        builds.append(folder)
+        (folder / "a.jpg").touch()
+        if len(builds) == 1:
+            raise KeyboardInterrupt
+        (folder / "b.jpg").touch()
+
+    with pytest.raises(KeyboardInterrupt):
+        sample._built("set", write, 2)
+    assert not list(tmp_path.glob("*/set"))
+    files = sample._built("set", write, 2)
+    assert sample._built("set", write, 2) == files and len(builds) == 2
+    files[0].unlink()
+    assert sample._built("set", write, 2) == files and len(builds) == 3
+
+
+def test_the_model_is_optional(monkeypatch):
+    def offline(*arguments, **options):
+        raise OSError("no network")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", offline)
+    assert sample.resnet18_weights() is None

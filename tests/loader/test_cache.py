@@ -1,0 +1,122 @@
+import errno
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from PIL import Image
+
+from helpers import sample
+from loaderlab import UnreadableImage, image_loader
+from loaderlab.loader import dataset
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "cache"
+
+
+def epochs(paths, count=1, **options):
+    loader = image_loader(paths, **options)
+    return torch.cat([batch for _ in range(count) for batch, _ in loader])
+
+
+def stored(cache):
+    return sum(path.stat().st_size for path in cache.rglob("*.px"))
+
+
+@pytest.mark.parametrize("train", [False, True])
+def test_cached_pixels_are_identical_and_need_no_decoding(train, web, cache, monkeypatch):
+    paths = web[:20] + sample.camera()[:1]
+    plain = epochs(paths, 3, train=train)
+    assert torch.equal(plain, epochs(paths, 3, train=train, cache_dir=cache))
+    monkeypatch.setattr(dataset, "opened", None)
+    assert torch.equal(plain, epochs(paths, 3, train=train, cache_dir=cache))
+
+
+def test_it_holds_no_randomness(photos, cache):
+    epochs(photos, train=True, cache_dir=cache)
+    before = stored(cache)
+    assert torch.equal(
+        epochs(photos, train=True, seed=5, cache_dir=cache), epochs(photos, train=True, seed=5)
+    )
+    assert stored(cache) == before
+
+
+@pytest.mark.parametrize("train", [False, True])
+def test_a_replaced_file_is_noticed_even_with_the_same_size_and_date(train, tmp_path, cache):
+    path, other = tmp_path / "a.bmp", tmp_path / "b.bmp"
+    Image.new("RGB", (40, 30), "red").save(path)
+    Image.new("RGB", (40, 30), "blue").save(other)
+    os.utime(other, ns=(path.stat().st_atime_ns, path.stat().st_mtime_ns))
+    epochs([path], train=train, cache_dir=cache)
+    other.replace(path)
+    assert torch.equal(epochs([path], train=train, cache_dir=cache), epochs([path], train=train))
+    path.unlink()
+    with pytest.raises(UnreadableImage, match="a.bmp"):
+        epochs([path], train=train, cache_dir=cache)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"size": 64}, {"train": True}, {"mean": [0]}, {"transform": torch.Tensor.zero_}]
+)
+def test_settings_do_not_leak_between_loaders(setting, photos, cache):
+    assert torch.equal(epochs(photos, cache_dir=cache, **setting), epochs(photos, **setting))
+    assert torch.equal(epochs(photos, cache_dir=cache), epochs(photos))
+    assert torch.equal(epochs(photos, cache_dir=cache, **setting), epochs(photos, **setting))
+
+
+def test_short_entries_and_a_lost_ledger_are_made_good(photos, cache):
+    expected = epochs(photos, cache_dir=cache)
+    whole = stored(cache)
+    for length, path in zip((0, 5, 9000), cache.rglob("*.px"), strict=False):
+        os.truncate(path, length)
+    next(cache.rglob("used")).write_bytes(b"")
+    assert torch.equal(epochs(photos, cache_dir=cache), expected) and stored(cache) == whole
+
+
+def test_the_limit_holds_and_other_files_are_left_alone(photos, cache):
+    cache.mkdir()
+    (cache / "mine.px").touch()
+    for limit in (700_000, 200_000):
+        with pytest.warns(UserWarning, match="reached its limit"):
+            assert torch.equal(
+                epochs(photos, 2, cache_dir=cache, cache_limit=limit), epochs(photos, 2)
+            )
+        assert 540_000 < stored(cache) <= 700_000  # a lower limit deletes nothing
+    assert (cache / "mine.px").exists()
+
+
+def test_a_full_disk_costs_only_speed(photos, cache, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "replace", full)
+    with pytest.warns(UserWarning, match="No space left"):
+        assert torch.equal(epochs(photos, train=True, cache_dir=cache), epochs(photos, train=True))
+    assert not list(cache.rglob("partial"))
+
+
+WRITER = """
+import os, pathlib, sys
+from loaderlab import image_loader
+if sys.argv[1] == "die":
+    pathlib.Path.replace = lambda path, target: (os.truncate(path, 999), os._exit(9))
+list(image_loader(sys.argv[3:], cache_dir=sys.argv[2], cache_limit=3_000_000))
+"""
+
+
+def test_writers_that_race_or_are_killed_leave_it_sound(web, cache):
+    writers = [
+        subprocess.Popen([sys.executable, "-W", "ignore", "-c", WRITER, fate, cache, *paths])
+        for fate, paths in [("live", web[:40]), ("live", web[39::-1])]
+    ]
+    assert [writer.wait(120) for writer in writers] == [0, 0]
+    assert 2_800_000 < stored(cache) <= 3_000_000
+    assert torch.equal(epochs(web[:40], cache_dir=cache), epochs(web[:40]))
+    other = cache / "other"
+    assert subprocess.call([sys.executable, "-c", WRITER, "die", other, web[0]]) == 9
+    assert torch.equal(epochs(web[:1], cache_dir=other), epochs(web[:1]))
+    assert len(list(other.rglob("*.px"))) == 1 and not list(other.rglob("partial"))

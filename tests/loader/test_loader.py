@@ -1,0 +1,208 @@
+import json
+import random
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from image_cases import STORED, encode, exif, readable
+from PIL import Image
+from scipy.stats import ks_2samp
+from torchvision import transforms
+from torchvision.transforms import functional as F
+
+from helpers import sample
+from loaderlab import UnreadableImage, image_loader, read_rgb
+from loaderlab.loader import geometry
+
+PLAIN = {"mean": [0], "std": [1]}
+
+
+def images(loader):
+    return torch.cat([batch for batch, _ in loader])
+
+
+def psnr(ours, theirs):
+    return float(-10 * torch.log10((ours - theirs).square().mean() + 1e-12))
+
+
+def usual(path, size=224):
+    image = F.resize(Image.fromarray(read_rgb(path)), round(size * 256 / 224))
+    return F.to_tensor(F.center_crop(image, size))
+
+
+def scores(paths, size=224):
+    ours = images(image_loader(paths, size=size, **PLAIN))
+    return [psnr(image, usual(path, size)) for image, path in zip(ours, paths, strict=True)]
+
+
+def test_evaluation_matches_the_usual_pipeline(web):
+    """At the figures in docs/results.md, on the same files."""
+    for paths, documented in ((web, [77, 74, 64]), (sample.camera(), [51, 51, 50.5])):
+        assert (np.percentile(scores(paths), [50, 5, 0]) >= np.subtract(documented, 0.5)).all()
+
+
+def test_batches_are_normalised_labelled_and_counted(photos):
+    loader = image_loader(photos, list("abcdefgh"), batch_size=5)
+    (first, labels), (last, _) = loader
+    assert len(loader) == 2 and list(labels) == list("abcde")
+    assert first.dtype == torch.float32 and first.is_contiguous() and last.shape == (3, 3, 224, 224)
+    expected = F.normalize(usual(photos[0]), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    assert torch.allclose(first[0], expected, atol=0.04)
+    assert len(image_loader(photos, batch_size=5, drop_last=True)) == 1
+
+
+def test_labels_follow_their_images_through_a_shuffle(photos):
+    ((_, indices),) = image_loader(photos, train=True)
+    ((_, labels),) = image_loader(photos, np.arange(8) * 10, train=True)
+    assert sorted(indices.tolist()) == list(range(8)) != indices.tolist()
+    assert torch.equal(labels, indices * 10)
+
+
+def test_every_readable_kind_of_file_works(tmp_path):
+    paths = []
+    for name, (data, _) in readable().items():
+        paths.append(tmp_path / name)
+        paths[-1].write_bytes(data)
+    assert min(scores(paths, 28)) > 45
+    assert len(images(image_loader(paths, train=True, size=8))) == len(paths)
+
+
+@settings(max_examples=120)
+@given(st.integers(1, 700), st.integers(1, 700), st.integers(1, 8), st.sampled_from([20, 33, 224]))
+def test_any_shape_and_orientation_gives_the_usual_crop(
+    tmp_path_factory, height, width, turn, size
+):
+    path = tmp_path_factory.getbasetemp() / "shape.png"
+    size = 20 if max(height, width) > 30 * min(height, width) else size
+    pixels = np.tile(sample.photo("astronaut"), (2, 2, 1))[:height, :width]
+    path.write_bytes(encode(STORED[turn](pixels), "PNG", exif=exif(turn), compress_level=0))
+    assert scores([path], size)[0] > 48
+
+
+@pytest.mark.parametrize("turn", STORED)
+def test_reduced_decoding_respects_orientation_and_odd_sizes(turn, tmp_path):
+    pixels = sample.photo("retina")[:1403, 100:1397]
+    path = tmp_path / "turned.jpg"
+    path.write_bytes(encode(STORED[turn](pixels), "JPEG", exif=exif(turn), subsampling=2))
+    assert scores([path], 96)[0] > 46
+
+
+def test_boxes_have_torchvisions_distribution():
+    torch.manual_seed(0)
+    rng = random.Random(0)
+    for height, width in [(375, 500), (60, 900)]:
+        image = torch.empty(3, height, width)
+        theirs = [
+            transforms.RandomResizedCrop.get_params(image, (0.08, 1), (3 / 4, 4 / 3))
+            for _ in range(3000)
+        ]
+        spans = [geometry.random_crop(height, width, 224, rng) for _ in range(3000)]
+        ours = [(r.start, c.start, r.length, c.length) for r, c in spans]
+        assert ks_2samp(ours, theirs).pvalue.min() > 0.005
+
+
+def test_training_crops_match_torchvision_for_their_box(web, monkeypatch):
+    plans, resample = [], geometry.resample
+    monkeypatch.setattr(geometry, "resample", lambda band, p: plans.append(p) or resample(band, p))
+    paths, found, flips = web[:60] + sample.camera()[:3], [], 0
+    for (ours,), (index,) in image_loader(paths, train=True, batch_size=1, **PLAIN):
+        rows, columns, reduction, _ = plans[-1]
+        box = [
+            round(v * reduction) for v in (rows.start, columns.start, rows.length, columns.length)
+        ]
+        theirs = F.to_tensor(
+            F.resized_crop(Image.fromarray(read_rgb(paths[index])), *box, [224, 224])
+        )
+        found.append(max(psnr(ours, theirs), psnr(ours.flip(2), theirs)))
+        flips += found[-1] != psnr(ours, theirs)
+    assert min(found) > 48 and np.median(found) > 70 and 20 < flips < 43
+
+
+def test_randomness_follows_the_seed_and_epoch_and_not_the_workers(photos):
+    def noisy(crop):  # a local function, which plain pickle could not send
+        return (
+            crop // 2 + random.randrange(40) + np.random.randint(40) + torch.randint(40, ()).byte()
+        )
+
+    def epochs(**options):
+        loader = image_loader([photos[0]] * 8, train=True, batch_size=2, transform=noisy, **options)
+        return torch.cat([images(loader), images(loader)])
+
+    states = torch.get_rng_state(), random.getstate()
+    alone = epochs()
+    assert torch.equal(states[0], torch.get_rng_state()) and states[1] == random.getstate()
+    assert len({image.numpy().tobytes() for image in alone}) == 16
+    assert torch.equal(alone, epochs(workers=2, start_method="spawn"))
+    assert not torch.equal(alone, epochs(seed=1))
+
+
+def test_an_epoch_can_be_resumed(photos):
+    loader, resumed = (image_loader(photos, train=True) for _ in range(2))
+    images(loader)
+    resumed.set_epoch(1)
+    assert torch.equal(images(loader), images(resumed))
+
+
+def test_albumentations_is_reseeded(photos, monkeypatch):
+    monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")
+    import albumentations as A
+
+    one, two = (image_loader(photos, transform=A.Compose([A.RandomCrop(9, 9)])) for _ in range(2))
+    first = images(one)
+    assert torch.equal(first, images(two)) and not torch.equal(first, images(one))
+    as_tensor = A.Compose([A.RandomCrop(9, 9), A.ToTensorV2()])
+    assert torch.equal(first, images(image_loader(photos, transform=as_tensor)))
+
+
+def test_sharding_can_be_turned_off(photos, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    monkeypatch.setenv("RANK", "1")
+    assert next(iter(image_loader(photos)))[1].tolist() == [1, 5]
+    assert next(iter(image_loader(photos, shard=False)))[1].tolist() == list(range(8))
+
+
+@pytest.mark.parametrize("options", [{}, {"train": True}, {"workers": 1, "start_method": "spawn"}])
+def test_a_bad_file_raises_its_error(photos, options):
+    photos[3].write_bytes(photos[3].read_bytes()[:-500])
+    with pytest.raises(UnreadableImage, match=r"3\.jpg: truncated"):
+        list(image_loader(photos, **options))
+
+
+def test_misuse_is_explained(photos):
+    with pytest.raises(ValueError, match="8 paths but 1 labels"):
+        image_loader(photos, [0])
+    with pytest.raises(TypeError, match="list of image files"):
+        image_loader(photos[0].parent)
+    with pytest.raises(TypeError, match="must return uint8"):
+        list(image_loader(photos, transform=lambda crop: crop / 255))
+
+
+RANK = """
+import json, pathlib, sys, torch.distributed as dist
+from loaderlab import image_loader
+dist.init_process_group("gloo")
+loader = image_loader(sys.argv[2:], train=True, batch_size=3)
+shares = [None, None]
+dist.all_gather_object(shares, [[i for _, b in loader for i in b.tolist()] for _ in range(2)])
+if dist.get_rank() == 0:
+    pathlib.Path(sys.argv[1]).write_text(json.dumps(shares))
+dist.destroy_process_group()
+"""
+
+
+def test_two_gloo_processes_share_each_epoch(photos, tmp_path, monkeypatch):
+    if sys.platform != "win32":
+        monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    (tmp_path / "rank.py").write_text(RANK, encoding="utf-8")
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    command = [*torchrun, *loopback, tmp_path / "rank.py", tmp_path / "out", *photos]
+    subprocess.run(command, check=True, timeout=180)
+    zero, one = json.loads((tmp_path / "out").read_bytes())
+    for epoch in (0, 1):
+        assert len(zero[epoch]) == 4 and sorted(zero[epoch] + one[epoch]) == list(range(8))
+    assert zero[0] != zero[1]

@@ -1,0 +1,79 @@
+"""The layout: which way imports go, and what they cost."""
+
+import ast
+import graphlib
+import subprocess
+import sys
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+import helpers
+import loaderlab
+
+PACKAGES = {module.__name__: Path(module.__file__).parent for module in (helpers, loaderlab)}
+
+
+def modules():
+    for folder in PACKAGES.values():
+        for path in folder.rglob("*.py"):
+            parts = path.relative_to(folder.parent).with_suffix("").parts
+            name = ".".join(parts).removesuffix(".__init__")
+            if "_course" not in parts:
+                yield name, ".".join(parts[:-1]), ast.parse(path.read_bytes())
+
+
+def imports():
+    names = {name for name, _, _ in modules()}
+    graph = {name: set() for name in names}
+    for name, package, tree in modules():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import):
+                graph[name] |= {alias.name for alias in node.names} & names
+            elif isinstance(node, ast.ImportFrom):
+                source = resolve_name("." * node.level + (node.module or ""), package)
+                for member in (f"{source}.{alias.name}" for alias in node.names):
+                    graph[name] |= {member if member in names else source} & names
+    return graph
+
+
+def test_imports_go_one_way():
+    graph = imports()
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph) > 40
+    for name, imported in graph.items():
+        assert name.startswith("helpers") or not any(i.startswith("helpers") for i in imported)
+
+
+def test_no_module_reaches_into_private_fields():
+    allowed = {"_asdict", "_fields", "_replace"}  # a named tuple's public methods
+    for name, _, tree in modules():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Attribute) and node.attr not in allowed:
+                private = node.attr.startswith("_") and not node.attr.endswith("__")
+                assert not private or ast.unparse(node.value) in ("self", "sys"), (name, node.attr)
+
+
+def test_helpers_stays_small():
+    files = PACKAGES["helpers"].rglob("*.py")
+    assert sum(len(path.read_bytes().splitlines()) for path in files) < 1000
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_importing_loads_no_heavy_library(package):
+    heavy = {"torch", "cv2", "matplotlib", "scipy"}
+    code = f"import {package}, sys; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"set()"
+
+
+def test_the_library_works_beside_another_helpers_module(tmp_path, web):
+    (tmp_path / "helpers.py").write_bytes(b"raise SystemExit('the wrong helpers')")
+    code = """
+import sys
+from loaderlab import compare, diagnose, image_loader, peak_memory
+loader = image_loader(sys.argv[1:], workers=1, start_method="spawn")
+assert len(list(loader)) == 1 and not diagnose(image_loader(sys.argv[1:]), budget=0.1).findings
+print(compare({"a": int, "b": int}, budget=0.01), peak_memory({"a": int}))
+"""
+    output = subprocess.check_output([sys.executable, "-c", code, *web[:2]], cwd=tmp_path)
+    assert b"identical" in output and b"MB at peak" in output
