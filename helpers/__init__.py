@@ -14,6 +14,7 @@ from loaderlab import (
     scan_images,
     within,
 )
+from loaderlab.timing import counters
 
 from . import recipes, sample
 from .exercises import check, expect
@@ -25,8 +26,8 @@ if TYPE_CHECKING:
     from . import show
 
 __all__ = [
-    "Comparison", "Lesson", "by_value", "check", "compare", "diagnose", "different", "exact",
-    "expect", "peak_memory", "recipes", "sample", "scan_images", "show", "within",
+    "Comparison", "Lesson", "by_value", "check", "compare", "counters", "diagnose", "different",
+    "exact", "expect", "peak_memory", "recipes", "sample", "scan_images", "show", "within",
 ]  # fmt: skip
 
 

@@ -2,7 +2,7 @@
 
 import dis
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,8 +53,10 @@ def _is_blank(answer: Any) -> bool:
 
 def _guarded(answer: Any) -> Any:
     def call(*arguments: Any) -> Any:
-        copies = kept(arguments)
-        before, result = digest(copies), answer(*copies)
+        # An open file is an iterator, and copying it would use it up.
+        given = [item if isinstance(item, Iterator) else kept(item) for item in arguments]
+        copies = [item for item in given if not isinstance(item, Iterator)]
+        before, result = digest(copies), answer(*given)
         if result is None:
             raise _Foul("It returned nothing. Is there a `return`?")
         if digest(copies) != before:

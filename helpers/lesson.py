@@ -14,6 +14,7 @@ from loaderlab import Comparison, exact, machine
 from loaderlab.commands import handover
 from loaderlab.timing.compare import Arms, Same, race
 from loaderlab.timing.comparison import Remarks
+from loaderlab.timing.sameness import Answer
 
 from . import origins, sample
 from .selection import WEB_PIXELS, Needs, select
@@ -22,8 +23,8 @@ T = TypeVar("T")
 
 
 @cache  # for the kernel's life, so that rerunning the set-up cell deletes nothing
-def _scratch(lesson: str) -> Path:
-    folder = tempfile.mkdtemp(prefix="loaderlab-")
+def _scratch(lesson: str, parent: Path | None = None) -> Path:
+    folder = tempfile.mkdtemp(prefix="loaderlab-", dir=parent)
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)
 
@@ -54,6 +55,17 @@ class Lesson:
 
     def pick(self, full: T, quick: T) -> T:
         return quick if self.quick else full
+
+    def folder_in(self, parent: str | os.PathLike[str] | None, megabytes: int) -> Path:
+        """Like `scratch`, but made inside a folder of the reader's choice, given the room."""
+        place = self.scratch if parent is None else Path(parent).expanduser().absolute()
+        if not place.is_dir():
+            raise ValueError(f"{place}: no such folder")
+        if (free := shutil.disk_usage(place).free // 10**6) < megabytes:
+            raise ValueError(f"{place}: {megabytes:,} MB are needed, and {free:,} are free")
+        folder = _scratch(self._name, place)
+        folder.mkdir(exist_ok=True)
+        return folder
 
     def photos(
         self,
@@ -94,6 +106,7 @@ class Lesson:
         budget: float = 4.0,
         at_least: Mapping[str, float] | None = None,
         on: str | None = None,
+        before: Callable[[], Any] | None = None,
     ) -> Comparison:
         """loaderlab.compare, recorded under `id`. docs/helpers.md has the options."""
         threads = machine.use_one_thread()
@@ -103,10 +116,22 @@ class Lesson:
         if unknown := {*(reported or ()), *(at_least or ())} - set(arms):
             raise ValueError(f"`reported` or `at_least` names no arm: {sorted(unknown)}")
         seconds = budget / self.pick(1, 8)
-        result = race(arms, same, seconds, items, per=len(each) or 1, strict=not data.audited)
+        result = race(
+            arms, same, seconds, items, per=len(each) or 1, strict=not data.audited, before=before
+        )
         result.remarks = Remarks(on or data.description, reported or {}, at_least or {})
         machine.use_one_thread()
         handover.record(result, lesson=self._name, id=id, data=data.id, threads=threads)
+        return result
+
+    def project(
+        self, id: str, seconds: Mapping[str, list[float]], same: bool, *, file: Any, **remarks: Any
+    ) -> Comparison:
+        """Record times that a lesson worked out itself, for an arm too slow to run to its end."""
+        answer = Answer(*["identical" if same else "not the same"] * 2)
+        result = Comparison(seconds, dict.fromkeys(seconds, answer), per=1)
+        result.remarks, data = Remarks(**remarks), origins.of(file, self.scratch).id
+        handover.record(result, lesson=self._name, id=id, data=data, threads={"torch": 1})
         return result
 
     def sweep(

@@ -31,7 +31,8 @@ def remember(paths: Iterable[Path], scan: Scan, copied: bool) -> None:
 def of(inputs: Any, scratch: Path) -> Origin:
     """Judged by the files among the inputs, however they are spelled or nested."""
     names = (part for _, part in parts(inputs) if isinstance(part, str | bytes | os.PathLike))
-    files = {Path(os.fsdecode(name)).resolve() for name in names if os.path.isfile(name)}
+    paths = (os.path.expanduser(os.fsdecode(name)) for name in names)
+    files = {Path(path).resolve() for path in paths if os.path.isfile(path)}
     if known := sorted({_chosen[file] for file in files if file in _chosen}):
         return known[0]._replace(description=f"{len(files)} of your images {known[0].description}")
     ours = (cache_folder() / SAMPLE_EDITION, PHOTOGRAPHS, scratch.resolve())

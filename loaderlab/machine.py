@@ -10,7 +10,7 @@ import psutil
 
 LIBRARIES = (
     "numpy", "pillow", "opencv-python-headless", "simplejpeg", "torch", "torchvision",
-    "albumentations", "tifffile", "imagecodecs", "pyvips",
+    "albumentations", "tifffile", "imagecodecs", "pyvips", "h5py",
 )  # fmt: skip
 
 

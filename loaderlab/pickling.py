@@ -1,8 +1,41 @@
 """Let spawned workers receive things that were defined in a notebook's cells."""
 
+import io
+import pickle
+import sys
 from typing import Any
 
 import cloudpickle
+
+
+class _Pickler(cloudpickle.Pickler):
+    """Leaves shared tensors to the DataLoader's own pickler, which sends a handle, not a copy."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.shared: list[Any] = []
+        self._tensor = getattr(sys.modules.get("torch"), "Tensor", None)
+
+    def reducer_override(self, value: Any) -> Any:
+        plain = type(value) is self._tensor and str(value.layout) == "torch.strided"
+        if plain and value.is_cpu and value.is_shared():
+            self.shared.append(value)
+            return _shared_tensor, (len(self.shared) - 1,)
+        return super().reducer_override(value)
+
+
+def _shared_tensor(place: int) -> Any:
+    """A name in the pickle, which `_load` points at the tensors that came with it."""
+    raise pickle.UnpicklingError(f"shared tensor {place} was not sent along")
+
+
+def _load(code: bytes, shared: list[Any]) -> Any:
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module: str, name: str) -> Any:
+            ours = (module, name) == (__name__, _shared_tensor.__name__)
+            return shared.__getitem__ if ours else super().find_class(module, name)
+
+    return Unpickler(io.BytesIO(code)).load()
 
 
 class _ByValue:
@@ -29,7 +62,10 @@ class _ByValue:
         return self._wrapped(*arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return cloudpickle.loads, (cloudpickle.dumps(self._wrapped),)
+        file = io.BytesIO()
+        pickler = _Pickler(file)
+        pickler.dump(self._wrapped)
+        return _load, (file.getvalue(), pickler.shared)
 
 
 def by_value(dataset_or_function: Any) -> Any:

@@ -1,6 +1,10 @@
 """Makes nbval strict about facts and blind to measurements."""
 
+import atexit
+import functools
 import os
+import shutil
+import tempfile
 
 import pytest
 from nbval.plugin import IPyNbFile
@@ -19,8 +23,17 @@ MASKS = {
 }
 
 
+@functools.cache
+def _temporary_folder() -> str:
+    """nbval kills its kernels, so they never remove their own scratch files."""
+    folder = tempfile.mkdtemp(prefix="nb")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
 def pytest_collectstart(collector: pytest.Collector) -> None:
     if isinstance(collector, IPyNbFile):
         os.environ.setdefault("LOADERLAB_QUICK", "1")
+        os.environ["TMPDIR"] = _temporary_folder()
         collector.sanitize_patterns.update(MASKS)
         collector.skip_compare += ("text/html",)  # helpers.show.note: what depends on the machine

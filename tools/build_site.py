@@ -52,6 +52,7 @@ def build(out: Path) -> int:
         readme = (ROOT / "README.md").read_text(encoding="utf-8")
         # The README's tables give the order of the pages.
         lessons = re.findall(r"^\| \[.*?\]\((notebooks/\w+)\.ipynb\)", readme, re.M)
+        lessons.insert(0, "notebooks/start_here")
         pages = re.findall(r"^\| \[.*?\]\(([\w/-]+)\.md\)", readme, re.M)
         index = readme + contents("Lessons", lessons) + contents("Look-up", pages)
         (source / "_static").mkdir()

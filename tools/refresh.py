@@ -44,7 +44,7 @@ def loader_tables(run: results.Run) -> dict[str, str]:
         rows.append((f"*{arm}: over the best peer*", *map(units.ratio, gains)))
     workers: list[tuple[str, ...]] = [("Over the usual pipeline", *modes)]
     for arm in (*PEERS, "image_loader", "cached"):
-        figures = (found[f"workers-{mode}/{arm}", "rival"] for mode in modes)
+        figures = (found[f"two-workers-{mode}/{arm}", "the pipeline named"] for mode in modes)
         workers.append((arm, *map(units.ratio_with_interval, figures)))
     limits: list[tuple[str, ...]] = [("Camera files, evaluation", "Over the usual pipeline")]
     for arm in ("Pillow + draft", "image_loader", "1/8 decode alone"):

@@ -16,6 +16,7 @@ from . import course
 MODULES = (
     "numpy", "scipy.spatial", "PIL.Image", "cv2", "simplejpeg", "imagecodecs", "tifffile", "pyvips",
     "torch", "torchvision", "albumentations", "matplotlib.pyplot", "safetensors", "jupyterlab",
+    "h5py",
 )  # fmt: skip
 IMPORT_ALL = """
 import importlib, os, sys

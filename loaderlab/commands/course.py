@@ -10,24 +10,39 @@ from ..locations import NOTEBOOKS
 from ..processes import run_python
 from . import UsageError
 
+START_PAGE = "start_here.ipynb"
 # (lesson number, comparison id, arm): the finding's name.
 FINDINGS = {
     ("01", "thread", "dtype guard"): "Skip a needless astype",
-    ("02", "thread", "OpenCV + cvtColor"): "OpenCV decodes faster than Pillow",
+    ("02", "as-written", "OpenCV + cvtColor"): "OpenCV loads faster than Pillow",
     ("03", "load", "OpenCV"): "Loading with OpenCV",
-    ("03", "centre-crop", "albumentations"): "OpenCV + albumentations pipeline",
-    ("04", "loader", "Pillow crop"): "Crop in Pillow, before the array",
-    ("04", "lazy", "libvips"): "A really lazy crop, top left",
+    ("03", "pipeline/centre-crop", "albumentations"): "OpenCV + albumentations pipeline",
+    ("04", "a-as-written", "Pillow crop"): "Crop in Pillow, in a loader",
+    ("04", "centre", "restart markers"): "A lazy crop by restart markers",
     ("05", "thread", "frombuffer + copy"): "A buffer, not nested arrays",
-    ("06", "thread", "cached"): "Cache the preprocessing",
+    ("06", "thread-size", "cached"): "Cache the preprocessing (projected)",
     ("07", "reader", "read_rgb"): "read_rgb against Pillow",
-    ("08", "workers", "workers"): "Workers against none",
+    ("08", "decoding", "two threads"): "Two threads at decoding",
     ("09", "web-evaluation", "image_loader"): "image_loader, evaluation",
     ("09", "web-training", "image_loader"): "image_loader, training",
     ("09", "camera-evaluation", "image_loader"): "image_loader, 12 MP evaluation",
     ("09", "camera-training", "image_loader"): "image_loader, 12 MP training",
     ("09", "web-evaluation", "image_loader, cached"): "image_loader, cached evaluation",
     ("09", "web-training", "image_loader, cached"): "image_loader, cached training",
+    ("10", "thread", "one indexing"): "Index a batch, not a row",
+    ("11", "start-up", "persistent"): "Persistent workers, tiny epoch",
+    ("12", "sending", "array"): "Send an array, not a list",
+    ("13", "thread", "MADV_RANDOM"): "No read-ahead for random rows",
+    ("14", "traces", "(1000, 32, 32)"): "Chunks for one pixel's trace",
+}
+# No lesson measures these now, but stored results hold them.
+RETIRED = {
+    ("02", "thread", "OpenCV + cvtColor"): "OpenCV decodes faster than Pillow",
+    ("03", "centre-crop", "albumentations"): "OpenCV + albumentations pipeline (0.1)",
+    ("04", "loader", "Pillow crop"): "Crop in Pillow, before the array",
+    ("04", "lazy", "libvips"): "A really lazy crop, top left",
+    ("06", "thread", "cached"): "Cache the preprocessing",
+    ("08", "workers", "workers"): "Workers against none",
 }
 
 
@@ -55,6 +70,11 @@ def ask_helpers(expression: str) -> str:
 
 def build_sample() -> None:
     ask_helpers("sample.build_all()")
+
+
+def pages() -> list[Path]:
+    """Every notebook that a copy of the course needs, for its links to work."""
+    return [*NOTEBOOKS.glob(START_PAGE), *lessons()]
 
 
 def read(path: Path) -> nbformat.NotebookNode:

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import jsonschema
 
 from ..timing.statistics import Speedup, against_report, verdict
-from .course import FINDINGS
+from .course import FINDINGS, RETIRED
 
 FORMAT = 1
+NAMES = FINDINGS | RETIRED
 SCHEMA = Path(__file__).with_name("results.schema.json")
 
 
@@ -36,7 +37,7 @@ class Measurement:
 
     @property
     def finding(self) -> str | None:
-        return FINDINGS.get((self.lesson[:2], self.id, self.arm))
+        return NAMES.get((self.lesson[:2], self.id, self.arm))
 
     @property
     def verdict(self) -> str:
@@ -54,9 +55,9 @@ class Run:
     digest: str  # equal for two copies of one run, however they were saved
 
     def findings(self) -> list[Measurement]:
-        places = list(FINDINGS.values())
+        places = list(NAMES.values())
         found = [m for m in self.measurements if m.finding]
-        return sorted(found, key=lambda m: places.index(str(m.finding)))
+        return sorted(found, key=lambda m: (m.lesson, places.index(str(m.finding))))
 
 
 def _digest(value: Any) -> str:

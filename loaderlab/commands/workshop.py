@@ -1,5 +1,6 @@
 """`loaderlab workshop`: the learner's copy, generated from the real notebooks."""
 
+import re
 from pathlib import Path
 
 import nbformat
@@ -17,6 +18,7 @@ def split(notebook: NotebookNode, solutions_file: str) -> str:
     for cell in notebook.cells:
         if "solution" in cell.metadata.get("tags", ()):
             body = cell.source.partition("</summary>")[2].rpartition("</details>")[0].strip()
+            body = re.sub(r"\]\((\w+\.ipynb)\)", r"](../\1)", body)  # the file is one folder down
             solutions.append(f"## Exercise {len(solutions)}\n\n{body}")
             cell.source = f"The solution is in [{solutions_file}]({solutions_file})."
     return "\n\n".join(solutions) + "\n"
@@ -25,16 +27,13 @@ def split(notebook: NotebookNode, solutions_file: str) -> str:
 def workshop(folder: Path) -> int:
     if folder.resolve().is_relative_to(NOTEBOOKS):
         raise UsageError(f"{folder} is inside the course's own notebooks; choose another folder")
-    written, kept = 0, []
+    texts = {course.START_PAGE: (NOTEBOOKS / course.START_PAGE).read_text(encoding="utf-8")}
     for path in course.lessons():
         notebook, solutions_file = course.read(path), f"solutions/{path.stem}.md"
-        solutions = split(notebook, solutions_file)
-        for name, text in ((path.name, nbformat.writes(notebook)), (solutions_file, solutions)):
-            if files.create(folder / name, text):
-                written += 1
-            else:
-                kept.append(name)
-    print(f"Wrote {written} files to {folder}.")
+        texts[solutions_file] = split(notebook, solutions_file)
+        texts[path.name] = nbformat.writes(notebook)
+    kept = [name for name, text in texts.items() if not files.create(folder / name, text)]
+    print(f"Wrote {len(texts) - len(kept)} files to {folder}.")
     if kept:
         print(f"Left as they were, because they exist: {', '.join(kept)}.")
     command = "loaderlab" if INSTALLED else "python start.py"

@@ -13,6 +13,8 @@ from ..charts import BLUE, GREY, MARKERS, PALETTE, REPORTED, STYLE, WIDTH, plain
 from .comparison import Comparison
 from .statistics import MARGIN, Speedup
 
+SLANTED: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+
 
 def _ratio_axis(axes: Axes, values: Sequence[float], along: str, room: float = 0.06) -> None:
     """Logarithmic, so that twice and half as fast are equally far from the grey band at 1x."""
@@ -96,6 +98,7 @@ def sweep(
     plain_ticks(left.yaxis, shortest, longest)
     right.set(ylabel="speed-up, with 95% interval")
     _ratio_axis(right, extent, "y")
+    crowded = not numeric and len(results) * max(map(len, results)) > 38
     for axes in (left, right):
         axes.set(xlabel=label)
         axes.grid(axis="y")
@@ -105,7 +108,7 @@ def sweep(
             if places.max() < 10:
                 axes.set_xticks(places)
         else:
-            axes.set_xticks(places, list(results), rotation=30, ha="right", rotation_mode="anchor")
+            axes.set_xticks(places, list(results), **(SLANTED if crowded else {}))
             axes.set_xlim(-0.5, len(places) - 0.5)
     figure.suptitle(title)
     figure.legend(loc="outside lower center", ncols=min(len(times) + bool(reported), 5))

@@ -50,7 +50,7 @@ class Checker:
         call = partial(self._arms[name], *self._calls[index])
         # Captured arrays can be a whole data set, too much to go through again for every input.
         captured = nullcontext() if index else self._captured.watching(name, call)
-        with self.inputs.watching(f"Arm {name!r}", index), captured:
+        with captured, self.inputs.watching(f"Arm {name!r}", index):
             output = call()
             if is_unfinished(output) if self._is_measured(name) else isinstance(output, Iterator):
                 self.lazy.add(name)

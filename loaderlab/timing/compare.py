@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import chain, repeat
 from typing import Any
 
@@ -39,6 +40,20 @@ def _loop(arm: Arm, items: Sequence[Any] | None) -> Loop:
     return with_inputs
 
 
+class _PausingClock:
+    def __init__(self, clock: Clock, prepare: Callable[[], Any]) -> None:
+        self._clock, self._prepare, self._paused = clock, prepare, 0.0
+
+    def __call__(self) -> float:
+        return self._clock() - self._paused
+
+    def prepare_and_call(self, arm: Arm, *arguments: Any) -> None:
+        start = self._clock()
+        self._prepare()
+        self._paused += self._clock() - start
+        arm(*arguments)
+
+
 def _empty_call(clock: Clock) -> float:
     loop, calls = _loop(lambda: None, None), 1000
 
@@ -58,8 +73,13 @@ def race(
     clock: Clock = time.perf_counter,
     per: int = 1,
     strict: bool = True,
+    before: Callable[[], Any] | None = None,
 ) -> Comparison:
-    """`compare`, except that without `strict` a broken rule is shown instead of raised."""
+    """`compare`, for lessons.
+
+    Without `strict`, a broken rule is shown instead of raised. `before` runs ahead of every timed
+    call, with the clock stopped.
+    """
     if len(arms) < 2:
         raise ValueError("compare needs at least two arms, the first being the baseline")
     for name, arm in arms.items():
@@ -79,10 +99,11 @@ def race(
     for name, answer in answers.items():
         if strict and answer.kind == "not the same":
             raise ValueError(f"Against {baseline!r}, the answer of {name!r} is {answer.text}.")
-    loops = {
-        name: _loop(_finishing(arm) if name in checker.lazy else arm, items)
-        for name, arm in arms.items()
-    }
+    timed = {name: _finishing(arm) if name in checker.lazy else arm for name, arm in arms.items()}
+    if before is not None:
+        clock = pausing = _PausingClock(clock, before)
+        timed = {name: partial(pausing.prepare_and_call, arm) for name, arm in timed.items()}
+    loops = {name: _loop(arm, items) for name, arm in timed.items()}
     with checker.inputs.watching(f"On some calls, one of the arms {list(arms)}"):
         seconds = time_rounds(loops, budget, clock)
     return Comparison(seconds, answers, per * len(items or [None]), _empty_call(clock))

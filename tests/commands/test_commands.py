@@ -109,12 +109,14 @@ def test_the_learners_copy_runs_and_is_never_overwritten(tmp_path):
     assert main(["workshop", str(tmp_path)]) == 0 and first.read_bytes() == b"my work"
 
 
-def test_an_installed_lab_works_on_a_copy(small_course, tmp_path, monkeypatch):
-    (tmp_path / "jupyterlab.py").write_bytes(b"import sys; open('got', 'w').write(sys.argv[1])")
+def test_an_installed_lab_opens_the_start_page_of_a_copy(small_course, tmp_path, monkeypatch):
+    (small_course / course.START_PAGE).write_bytes(b"{}")
+    (tmp_path / "jupyterlab.py").write_bytes(b"import sys; open('got', 'w').write(str(sys.argv))")
     monkeypatch.setattr(lab, "INSTALLED", True)
     assert main(["lab"]) == 0
-    assert (tmp_path / "got").read_bytes().endswith(b"loaderlab-notebooks")
-    assert len(list(tmp_path.glob("loaderlab-notebooks/*.ipynb"))) == 3
+    arguments = (tmp_path / "got").read_bytes()
+    assert b"loaderlab-notebooks'" in arguments and b"/lab/tree/start_here.ipynb" in arguments
+    assert len(list(tmp_path.glob("loaderlab-notebooks/*.ipynb"))) == 4
 
 
 def test_check_names_what_is_broken_and_passes_the_rest(monkeypatch, capsys, tmp_path):

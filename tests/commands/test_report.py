@@ -27,6 +27,12 @@ def test_format_1_opens_whole():
         assert (measurement.id, measurement.arm) == (record["id"], record["arm"])
 
 
+def test_a_finding_that_is_no_longer_measured_keeps_its_row():
+    record = edited()["comparisons"][0] | {"lesson": "06_x", "id": "thread", "arm": "cached"}
+    (found,) = results.parse(edited(comparisons=[record])).findings()
+    assert found.finding == "Cache the preprocessing"
+
+
 def test_only_the_required_fields_are_required():
     names = ("lesson", "id", "baseline", "arm", "speedup", "verdict")
     bare = [{name: record[name] for name in names} for record in edited()["comparisons"]]

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 
@@ -38,3 +40,8 @@ def test_an_answer_gets_copies_and_a_failure_shows_both_sides(answer, said, caps
     }
     helpers.check(answer, requirements)
     assert said in capsys.readouterr().out and values.tolist() == [0, 1, 2]
+
+
+def test_an_open_file_is_handed_over_as_it_is(capsys):
+    helpers.check(lambda file: file.read(2), {"read": lambda f: f(io.BytesIO(b"abc")) == b"ab"})
+    assert capsys.readouterr().out == "Correct.\n"

@@ -1,5 +1,7 @@
 import gc
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from image_cases import GOOD, RGB, encode, fill
 
 import helpers
 from loaderlab.commands import handover
+from loaderlab.timing.compare import race
 
 
 def test_a_lesson_says_what_it_left_out(tmp_path, capsys):
@@ -52,12 +55,12 @@ def recorded(tmp_path_factory, monkeypatch):
     for name, value in handover.give(folder, None, True).items():
         monkeypatch.setenv(name, value)
 
-    def race(lesson, **options):
+    def run(lesson, **options):
         arms = {"a": lambda *item: 1, "b": lambda *item: 1}
         table = str(lesson.compare("x", arms, budget=0.01, **options))
         return table, handover.collect(folder)[-1]
 
-    return race
+    return run
 
 
 @pytest.mark.parametrize("over", [np.arange(3), np.zeros((2, 2)), range(2), iter("ab"), [b"\0"]])
@@ -105,3 +108,37 @@ def test_a_large_effect_is_stated_as_a_fact():
     assert "also slow is at least 3 times as fast: NO" in table
     with pytest.raises(ValueError, match="names no arm"):
         helpers.Lesson("x").compare("x", arms, at_least={"other": 3})
+
+
+def test_preparation_runs_before_every_call_and_off_the_clock():
+    now, state = [0.0], []
+
+    def arm(cost):
+        now[0] += cost if state and state.pop() else 1000 * cost
+
+    def prepare():
+        now[0] += 5
+        state.append("cold")
+
+    arms = {"a": lambda: arm(0.02), "b": lambda: arm(0.01)}
+    result = race(arms, helpers.exact, 0.3, None, clock=lambda: now[0], before=prepare)
+    assert (result.seconds("a"), result.seconds("b")) == pytest.approx((0.02, 0.01))
+
+
+def test_a_folder_of_the_readers_choice_is_checked_and_left_as_it_was(tmp_path):
+    lesson = helpers.Lesson("x")
+    with pytest.raises(ValueError, match="absent: no such folder"):
+        lesson.folder_in(tmp_path / "absent", megabytes=1)
+    with pytest.raises(ValueError, match="MB are needed"):
+        lesson.folder_in(tmp_path, megabytes=10**12)
+    (tmp_path / "mine").touch()
+    code = "import helpers, sys; (helpers.Lesson('x').folder_in(sys.argv[1], 1) / 'big').touch()"
+    subprocess.run([sys.executable, "-c", code, tmp_path], check=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_fact_that_fails_is_printed_where_tests_compare_it(capsys):
+    helpers.show.fact("It grew", True)
+    assert "It grew: NO" not in capsys.readouterr().out
+    helpers.show.fact("It grew", False)
+    assert capsys.readouterr().out == "It grew: NO\n"

@@ -1,0 +1,116 @@
+"""The lessons' pictures: images side by side, what a read touched, and a list's pointers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from loaderlab.charts import PALETTE, STYLE, WIDTH, publish
+
+
+def _panels(count: int, aspect: float, title: str, columns: int = 4) -> tuple[Figure, Any]:
+    columns, rows = min(count, columns), -(-count // columns)
+    width = WIDTH if rows > 1 else min(WIDTH, max(2.5 * columns, 4))
+    figure = Figure(figsize=(width, rows * (width / columns * aspect * 0.92 + 0.45) + 0.3))
+    figure.suptitle(title)
+    panels = figure.subplots(rows, columns, squeeze=False).ravel()
+    for axes in panels:
+        axes.set(xticks=[], yticks=[])
+        axes.spines[:].set(visible=True, color="#BBBBBB")  # or a white image would vanish
+    return figure, panels
+
+
+@matplotlib.rc_context(STYLE)
+def pictures(images: Mapping[str, Any], *, difference: bool = False, title: str = "") -> None:
+    """Images in a row. With `difference`, a map of the last one's error against the first."""
+    arrays = [np.asarray(image) for image in images.values()]
+    tallest = max(array.shape[0] / array.shape[1] for array in arrays)
+    figure, row = _panels(len(arrays) + difference, min(tallest, 1.1), title, columns=99)
+    for axes, name, array in zip(row, images, arrays, strict=False):
+        axes.imshow(array, cmap="gray", vmin=0, vmax=255, interpolation="antialiased")
+        axes.set_title(name)
+    if difference:
+        errors = np.atleast_3d(np.abs(arrays[0].astype(float) - arrays[-1])).max(axis=2)
+        drawn = row[-1].imshow(errors, cmap="cividis", vmin=0, vmax=max(errors.max(), 1))
+        row[-1].set_title("difference" if len(arrays) == 2 else "last against first")
+        figure.colorbar(drawn, cax=row[-1].inset_axes((1.04, 0, 0.05, 1)), label="levels of 255")
+    publish(figure, photographic=True)
+
+
+@matplotlib.rc_context(STYLE)
+def painted(
+    masks: Mapping[str, Any], title: str, *, under: Any = None, wanted: Any = None, columns: int = 4
+) -> None:
+    """What each mask covers, of a picture or a blank. `wanted`, one mask or several, is boxed."""
+    figure, panels = _panels(len(masks), 1 if under is not None else 0.45, title, columns)
+    for axes, (name, mask) in zip(panels, masks.items(), strict=False):
+        axes.imshow(np.full((1, 1, 3), 0.93) if under is None else under, extent=(0, 1, 1, 0))
+        layer = np.zeros((*np.shape(mask), 4))
+        layer[mask] = (*to_rgb(PALETTE[1]), 1) if under is None else 0
+        layer[~mask] = 0 if under is None else (1, 1, 1, 0.87)
+        axes.imshow(layer, extent=(0, 1, 1, 0), interpolation="nearest", aspect="auto")
+        for line, count in zip((axes.hlines, axes.vlines), np.shape(mask), strict=True):
+            if under is None and count <= 40:
+                line(np.arange(1, count) / count, 0, 1, color="white", lw=1.5)
+        if (box := wanted.get(name) if isinstance(wanted, Mapping) else wanted) is not None:
+            places = np.argwhere(box)[:, ::-1]
+            low, high = places.min(0) / box.shape[::-1], (places.max(0) + 1) / box.shape[::-1]
+            for colour, width in (("white", 3 * (under is not None)), ("black", 1.3)):
+                axes.add_patch(Rectangle(low, *(high - low), fill=False, color=colour, lw=width))
+        axes.set(title=name, box_aspect=1 if under is not None else 0.45)
+    publish(figure, photographic=under is not None)
+
+
+@matplotlib.rc_context(STYLE)
+def pointers(values: Sequence[float], title: str) -> None:
+    """A list's floats at their real addresses, and the same numbers packed as float32."""
+    figure = Figure(figsize=(WIDTH, 3))
+    figure.suptitle(title)
+    axes, objects = figure.subplots(), sorted(values, key=id)
+
+    def box(left: float, row: float, width: float, colour: int, text: str = "") -> None:
+        axes.add_patch(Rectangle((left, row), width, 0.5, fc=PALETTE[colour], ec="white"))
+        axes.text(left + width / 2, row + 0.25, text, ha="center", va="center", size=8)
+
+    for slot, value in enumerate(values):
+        left = 38 * (rank := [*map(id, objects)].index(id(value)))
+        box(8 * slot, 3, 8, 1)
+        box(left, 1.5, 16, 4, "header")
+        box(left + 16, 1.5, 8, 2)
+        box(4 * slot, 0, 4, 2)
+        axes.annotate("", (left + 4, 2), (8 * slot + 4, 3), arrowprops={"arrowstyle": "->"})
+        gap = f"+{id(value) - id(objects[rank - 1]):,} bytes" if rank else "lowest address"
+        axes.text(left, 1.4, gap, va="top", size=8)
+    names = [
+        "a buffer:\n4 bytes a value",
+        "float objects:\n24 bytes each",
+        "a list:\n8-byte pointers",
+    ]
+    axes.set_yticks([0.25, 1.75, 3.25], names)
+    axes.set(xlim=(-1, 38 * len(values)), ylim=(-0.2, 3.7), xticks=[], frame_on=False)
+    axes.set_xlabel(
+        "Green is the number itself. Boxes are to scale; the gaps between objects are not."
+    )
+    publish(figure)
+
+
+@matplotlib.rc_context(STYLE)
+def grid(table: Mapping[str, Mapping[str, str]], title: str) -> None:
+    """A table of outcomes, with whatever is not "right" picked out in colour."""
+    figure = Figure(figsize=(WIDTH, 0.8 + 0.33 * len(table)))
+    figure.suptitle(title)
+    axes, columns = figure.subplots(), list(next(iter(table.values())))
+    for row, outcomes in enumerate(table.values()):
+        for column, word in enumerate(outcomes.values()):
+            colour = {"right": "#F2F2F2", "an error": PALETTE[4]}.get(word, PALETTE[1])
+            axes.add_patch(Rectangle((column - 0.49, row - 0.46), 0.98, 0.92, color=colour, lw=0))
+            axes.text(column, row, word, ha="center", va="center")
+    axes.set_xticks(range(len(columns)), columns)
+    axes.set_yticks(range(len(table)), list(table))
+    axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(table) - 0.5, -0.5), frame_on=False)
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    publish(figure)

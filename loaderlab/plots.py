@@ -1,0 +1,94 @@
+"""General charts for a notebook: bars, lines, and spans along an axis."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from . import units
+from .charts import BLUE, MARKERS, PALETTE, STYLE, WIDTH, publish
+
+Span = tuple[Any, ...]  # start, stop, kind and, if wanted, a label
+
+
+def _chart(title: str, height: float) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(WIDTH, height + 0.3 * bool(title)))
+    if title:
+        figure.suptitle(title)
+    return figure, figure.subplots()
+
+
+@matplotlib.rc_context(STYLE)
+def bars(values: Mapping[str, float], label: str, title: str = "") -> None:
+    """One bar for each value. `label` names the quantity and its unit."""
+    figure, axes = _chart(title, 0.75 + 0.29 * len(values))
+    drawn = axes.barh(list(values), list(values.values()), 0.62, color=BLUE)
+    figures = [f"{v:,}" if isinstance(v, int) else units.three_figures(v) for v in values.values()]
+    axes.bar_label(drawn, figures, padding=4)
+    axes.set(xlabel=label, xlim=(0, max(values.values()) * 1.15 or 1))
+    axes.locator_params(axis="x", integer=all(isinstance(v, int) for v in values.values()))
+    axes.invert_yaxis()
+    publish(figure)
+
+
+@matplotlib.rc_context(STYLE)
+def lines(
+    series: Mapping[str, Any], xlabel: str, ylabel: str, title: str, *, dots: bool = False
+) -> None:
+    """Each series is a sequence of heights, or a mapping from x to height."""
+    figure, axes = _chart(title, 2.9)
+    for number, (name, points) in enumerate(series.items()):
+        points = points if isinstance(points, Mapping) else dict(enumerate(points))
+        marker = "." if dots else MARKERS[number % len(MARKERS)]
+        style: dict[str, Any] = {"ms": 4, "markevery": 1 if dots else len(points) // 16 + 1}
+        axes.plot([*points], [*points.values()], marker + "-" * (not dots), label=name, **style)
+    axes.set(xlabel=xlabel, ylabel=ylabel)
+    axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
+    axes.xaxis.set_major_formatter("{x:,.10g}")
+    axes.grid(axis="y")
+    if len(series) > 1:
+        figure.legend(loc="outside lower center", ncols=min(len(series), 4))
+    publish(figure)
+
+
+@matplotlib.rc_context(STYLE)
+def spans(
+    rows: Mapping[str, Sequence[Span]],
+    label: str,
+    title: str,
+    *,
+    marks: Mapping[str, float] | None = None,
+    limit: float | None = None,
+) -> None:
+    """A timeline, or a map of memory. Kinds get a colour each; `marks` are measured totals."""
+    kinds = list(dict.fromkeys(span[2] for row in rows.values() for span in row))
+    kinds = sorted(kinds) if all(kind[-1].isdigit() for kind in kinds) else kinds
+    colours = dict(zip(kinds, PALETTE, strict=False))
+    end = limit or max(
+        [span[1] for row in rows.values() for span in row] + [*(marks or {}).values()]
+    )
+    tall = any(len(span) > 3 and "\n" in str(span[3]) for row in rows.values() for span in row)
+    figure, axes = _chart(title, 1.0 + (0.6 if tall else 0.33) * len(rows))
+    for place, row in enumerate(rows.values()):
+        shown = [span for span in row if span[0] < end and span[1] >= 0]
+        boxes = [(start, max(stop - start, end / 900)) for start, stop, *_ in shown]  # never unseen
+        fills = [colours[span[2]] for span in shown]
+        edges = [0.6 * (width > end / 100) for _, width in boxes]
+        axes.broken_barh(boxes, (place - 0.39, 0.78), facecolors=fills, ec="white", lw=edges)
+        for span, (start, width), fill in zip(shown, boxes, fills, strict=True):
+            if len(span) > 3 and span[1] <= end and width > end * min(len(str(span[3])), 6) / 65:
+                ink = "white" if np.mean(to_rgb(fill)) < 0.42 else "black"
+                axes.text(start + width / 2, place, span[3], ha="center", va="center", color=ink)
+    handles: list[Any] = [Patch(color=colour, label=kind) for kind, colour in colours.items()]
+    if marks:
+        places = [list(rows).index(name) for name in marks]
+        handles += axes.plot([*marks.values()], places, "k|", ms=24, mew=2, label="measured peak")
+    axes.set_yticks(range(len(rows)), list(rows))
+    axes.set(xlabel=label, xlim=(0, end * (1 if limit else 1.01)), ylim=(len(rows) - 0.5, -0.5))
+    figure.legend(handles=handles, loc="outside lower center", ncols=5, markerscale=0.5)
+    publish(figure)
