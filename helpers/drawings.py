@@ -93,7 +93,7 @@ def pointers(values: Sequence[float], title: str) -> None:
     axes.set_yticks([0.25, 1.75, 3.25], names)
     axes.set(xlim=(-1, 38 * len(values)), ylim=(-0.2, 3.7), xticks=[], frame_on=False)
     axes.set_xlabel(
-        "Green is the number itself. Boxes are to scale; the gaps between objects are not."
+        "Green is the number itself. Boxes are to scale. Each gap is from the object on the left."
     )
     publish(figure)
 

@@ -19,7 +19,7 @@ SUBJECTS = {
     "astronaut": 0.27, "chelsea": 0.2, "coffee": 0.3, "hubble": 0.1, "rocket": 0.09, "retina": 0.04,
 }  # fmt: skip
 ZOOMS = (1.0, 0.8, 0.65, 0.5)
-# Shares that give ImageNet's sizes and JPEG settings; docs/results.md has the comparison.
+# Shares modelled on ImageNet's sizes and JPEG settings; docs/results.md has what they give.
 WEB_SIZES = {
     (500, 375): 0.40, (500, 333): 0.16, (375, 500): 0.10, (333, 500): 0.06, (500, 500): 0.04,
     (400, 300): 0.05, (300, 225): 0.04, (240, 180): 0.03, (160, 120): 0.03, (640, 480): 0.035,

@@ -44,7 +44,7 @@ def photo(name: str) -> np.ndarray:
 
 
 def web() -> list[Path]:
-    """1,000 JPEGs with the sizes and settings of ImageNet's."""
+    """1,000 web-size JPEGs, in a mix of sizes and settings modelled on ImageNet's."""
     return _built("web", mosaics.write_web, 1000)
 
 

@@ -40,7 +40,7 @@ def table(results: Mapping[str, Comparison]) -> None:
 
 def timeline(log: Sequence[Mapping[str, Any]], title: str) -> None:
     """Workers above the training loop. An entry has a batch, a worker and three spans of time."""
-    origin = log[0]["waiting"][0]
+    origin = min(entry["loading"][0] for entry in log)  # after the workers have started
     rows: dict[str, list[Any]] = {f"worker {n}": [] for n in sorted({e["worker"] for e in log})}
     rows["training loop"] = []
     for entry in log:
@@ -48,4 +48,4 @@ def timeline(log: Sequence[Mapping[str, Any]], title: str) -> None:
             row = f"worker {entry['worker']}" if kind == "loading" else "training loop"
             start, stop = (1000 * (moment - origin) for moment in entry[kind])
             rows[row].append((start, stop, kind, entry["batch"] if kind == "loading" else ""))
-    spans(rows, "time (ms)", title)
+    spans(rows, "time since loading began (ms)", title)

@@ -1,6 +1,6 @@
 """Measure the library itself. docs/results.md holds the figures.
 
-.venv/bin/python tools/benchmark.py [timer] [scan] [memory] [fidelity]
+.venv/bin/python tools/benchmark.py [timer] [checking] [scan] [memory] [fidelity]
 """
 
 import os
@@ -8,6 +8,7 @@ import shutil
 import sys
 import tempfile
 import time
+import timeit
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -31,6 +32,20 @@ def timer(folder: Path) -> None:
     for name, baseline, runs in (("identical", 4, 60), ("planted 1.25x", 5, 30)):
         arms = {"a": partial(sorts, baseline), "b": partial(sorts, 4)}
         print(name, Counter(loaderlab.compare(arms, budget=0.6).verdict("b") for _ in range(runs)))
+
+
+def checking(folder: Path) -> None:
+    """The memory that comparing 200 MB outputs takes, and a short arm against a bare loop."""
+
+    def check() -> None:
+        arms = {name: partial(np.full, 50_000_000, v, np.float32) for v, name in enumerate("ab")}
+        loaderlab.compare(arms, same=loaderlab.within(1), budget=0.01)
+
+    print(loaderlab.peak_memory({"two arms, 200 MB each": check}))
+    few = (1, 2, 3) * 10
+    arms = {"sum": lambda: sum(few), "constant": lambda: 60}
+    bare = [min(timeit.repeat(arm, number=10**5, repeat=20)) for arm in arms.values()]
+    print(f"{loaderlab.compare(arms)}\ntimeit: {bare[0] / bare[1]:.2f}x")
 
 
 def scan(folder: Path) -> None:
@@ -81,7 +96,7 @@ def fidelity(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (timer, scan, memory, fidelity)}
+    parts = {part.__name__: part for part in (timer, checking, scan, memory, fidelity)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

@@ -5,7 +5,7 @@ from PIL import Image, JpegImagePlugin
 from helpers import mosaics, sample
 
 
-def test_the_web_set_resembles_imagenet(web):
+def test_the_web_set_is_as_documented(web):
     sizes, samplings = [], []
     for path in web:
         with Image.open(path) as image:
@@ -15,8 +15,8 @@ def test_the_web_set_resembles_imagenet(web):
     bits = lengths * 8 / np.prod(sizes, axis=1)
     assert np.median(sizes, axis=0).tolist() == [500, 375]
     assert np.percentile(np.array(sizes)[:, 0], [5, 95]) == pytest.approx([240, 700], rel=0.05)
-    assert np.median(lengths) == pytest.approx(107_000, rel=0.05)
-    assert np.percentile(bits, [5, 50, 95]) == pytest.approx([1.2, 4.6, 8.8], rel=0.15)
+    assert np.median(lengths) == pytest.approx(105_000, rel=0.02)
+    assert np.percentile(bits, [5, 50, 95]) == pytest.approx([1.4, 4.9, 8.7], abs=0.1)
     assert [samplings.count(kind) for kind in (0, 2, "grey")] == [760, 200, 20]
 
 
