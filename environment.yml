@@ -9,4 +9,6 @@ dependencies:
   - torchvision=0.28.*=cpu*
   - pip
   - pip:
+      - --prefer-binary
+      - --only-binary torch,torchvision,simplejpeg,opencv-python-headless
       - -e .[dev]

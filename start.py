@@ -14,9 +14,12 @@ from __future__ import annotations
 
 import hashlib
 import os
+import platform
 import shutil
+import signal
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -30,6 +33,9 @@ PROJECT_COMMANDS = {
     "refresh": ["tools/refresh.py"],
 }
 COURSE_COMMANDS = ("run", "lab", "check", "workshop", "report")
+# Take an older wheel sooner than compile a newer release, and never compile these at all.
+WHEELS = ["--prefer-binary", "--only-binary=torch,torchvision,simplejpeg,opencv-python-headless"]
+COLAB = "use Colab, as docs/installing.md describes"
 
 
 def venv_python() -> Path | None:
@@ -53,12 +59,44 @@ def create_with_conda() -> bool:
 
 
 def install_with_pip() -> bool:
-    return succeeds(venv_python(), "-m", "pip", "install", "-e", ".[dev]")
+    return succeeds(venv_python(), "-m", "pip", "install", *WHEELS, "-e", ".[dev]")
+
+
+def numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in version.split(".")[:2] if part.isdigit())
+
+
+def lacks_wheels() -> str | None:
+    """Why pip cannot install the libraries for this Python, with the way out."""
+    system, processor = platform.system(), platform.machine().lower()
+    if system == "Darwin" and processor != "arm64":
+        return f"torch has no wheel for an Intel Mac. Use an arm64 Python if you can, or {COLAB}"
+    if system == "Darwin" and numbers(platform.mac_ver()[0]) < (13,):
+        return f"the libraries have no wheels before macOS 13. Upgrade, or {COLAB}"
+    if system == "Windows" and sysconfig.get_platform() != "win-amd64":
+        return f"on Windows, torch has wheels only for 64-bit x86 Python. Install that, or {COLAB}"
+    if system == "Linux":
+        library, version = platform.libc_ver()
+        if (
+            processor not in ("x86_64", "aarch64")
+            or library != "glibc"
+            or numbers(version) < (2, 28)
+        ):
+            return f"torch needs glibc 2.28, on x86-64 or 64-bit Arm. Try a container, or {COLAB}"
+    if not (3, 11) <= sys.version_info[:2] <= (3, 14) or sysconfig.get_config_var(
+        "Py_GIL_DISABLED"
+    ):
+        return (
+            "simplejpeg and others have wheels only for the usual builds of Python 3.11 to 3.14. "
+            "Run this with one of those, or install micromamba or conda, which bring their own"
+        )
+    return None
 
 
 def create_with_pip() -> bool:
-    if sys.version_info[:2] < (3, 11):  # noqa: UP036 (this script may be started by any Python)
-        sys.exit("loaderlab needs Python 3.11 or newer, or else conda, mamba or micromamba.")
+    cause = lacks_wheels()
+    if cause:
+        sys.exit(f"loaderlab cannot be installed here: {cause}.")
     return succeeds(sys.executable, "-m", "venv", "--clear", VENV) and install_with_pip()
 
 
@@ -83,6 +121,14 @@ def set_up() -> None:
     INCOMPLETE.unlink(missing_ok=True)
 
 
+def hand_over(command: list[str]) -> int:
+    """The command must get Ctrl-C itself, and the time to tidy up after it."""
+    if os.name == "posix":
+        os.execv(command[0], command)
+    signal.signal(signal.SIGINT, lambda *_: None)
+    return subprocess.call(command)
+
+
 def main(arguments: list[str]) -> int:
     if not arguments or arguments[0] not in (*PROJECT_COMMANDS, *COURSE_COMMANDS):
         print(__doc__)
@@ -93,8 +139,9 @@ def main(arguments: list[str]) -> int:
     os.environ["PATH"] = os.pathsep.join([*folders, os.environ.get("PATH", "")])
     python = str(venv_python())
     if arguments[0] in PROJECT_COMMANDS:
-        return subprocess.call([python, *PROJECT_COMMANDS[arguments[0]], *arguments[1:]], cwd=ROOT)
-    return subprocess.call([python, "-P", "-m", "loaderlab", *arguments])
+        os.chdir(ROOT)
+        return hand_over([python, *PROJECT_COMMANDS[arguments[0]], *arguments[1:]])
+    return hand_over([python, "-P", "-m", "loaderlab", *arguments])
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 @cache  # for the kernel's life, so that rerunning the set-up cell deletes nothing
 def _scratch(lesson: str, parent: Path | None = None) -> Path:
-    folder = tempfile.mkdtemp(prefix="loaderlab-", dir=parent)
+    folder = tempfile.mkdtemp(prefix="loaderlab-", dir=parent or handover.folder())
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)
 

@@ -2,7 +2,7 @@
 
 import shutil
 import warnings
-from collections.abc import Callable
+import zlib
 from itertools import islice
 from pathlib import Path
 
@@ -15,26 +15,43 @@ from loaderlab.locations import SAMPLE_EDITION, cache_folder
 from . import mosaics
 
 __all__ = ["camera", "large", "photo", "resnet18_weights", "slide", "web"]
+SETS = {
+    "web": mosaics.write_web,
+    "camera": mosaics.write_camera,
+    "large": mosaics.write_large,
+    "slide": mosaics.write_slide,
+}
 
 
-def _built(name: str, write: Callable[[Path], None], count: int) -> list[Path]:
-    """The files of one set. A folder appears under its real name only when it is whole."""
+def _built(name: str) -> list[Path]:
+    """The files of one set, rebuilt unless each is as the list beside the folder describes it."""
     folder = cache_folder() / SAMPLE_EDITION / name
     folder.parent.mkdir(exist_ok=True)
+    listing = folder.with_suffix(".sizes")
 
     def files() -> list[Path]:
         return sorted(folder.glob("[!.]*.jpg")) + sorted(folder.glob("[!.]*.tif"))
 
-    if len(files()) != count:
+    def sizes() -> bytes:
+        return ascii({path.name: path.stat().st_size for path in files()}).encode()
+
+    def whole() -> bool:
+        return listing.is_file() and listing.read_bytes() == sizes()
+
+    if not whole():
         with FileLock(folder.with_suffix(".lock")):
-            if len(files()) != count:
-                partial = folder.with_suffix(".partial")
-                shutil.rmtree(partial, ignore_errors=True)
-                partial.mkdir()
-                write(partial)
+            if not whole():
+                listing.unlink(missing_ok=True)
                 shutil.rmtree(folder, ignore_errors=True)
-                partial.rename(folder)
+                folder.mkdir(exist_ok=True)
+                SETS[name](folder)
+                folder.with_suffix(".crc").write_bytes(_checksum(files()))
+                listing.write_bytes(sizes())  # last, since it vouches for the rest
     return files()
+
+
+def _checksum(paths: list[Path]) -> bytes:
+    return ascii([zlib.crc32(path.read_bytes()) for path in paths]).encode()
 
 
 def photo(name: str) -> np.ndarray:
@@ -45,23 +62,23 @@ def photo(name: str) -> np.ndarray:
 
 def web() -> list[Path]:
     """1,000 web-size JPEGs, in a mix of sizes and settings modelled on ImageNet's."""
-    return _built("web", mosaics.write_web, 1000)
+    return _built("web")
 
 
 def camera() -> list[Path]:
     """Six 12-megapixel JPEGs."""
-    return _built("camera", mosaics.write_camera, 6)
+    return _built("camera")
 
 
 def large(*, noise: bool = False) -> Path:
     """A 4000x4000 JPEG, of photographs or of noise."""
-    of_noise, of_photographs = _built("large", mosaics.write_large, 2)
+    of_noise, of_photographs = _built("large")
     return of_noise if noise else of_photographs
 
 
 def slide() -> Path:
     """A tiled, JPEG-compressed pyramidal TIFF with levels of 8192, 2048 and 512 pixels a side."""
-    return _built("slide", mosaics.write_slide, 1)[0]
+    return _built("slide")[0]
 
 
 def resnet18_weights() -> Path | None:
@@ -78,16 +95,17 @@ def resnet18_weights() -> Path | None:
         except Exception:  # each HTTP client that the hub has used raises errors of its own
             return None
 
-    verbosity = huggingface_hub.logging.get_verbosity()
-    huggingface_hub.logging.set_verbosity_error()
-    try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            huggingface_hub.utils.disable_progress_bars(),
-        ):
+    utils = huggingface_hub.utils
+    verbosity, quiet = utils.logging.get_verbosity(), utils.are_progress_bars_disabled()
+    with warnings.catch_warnings(action="ignore"):
+        utils.logging.set_verbosity_error()
+        utils.disable_progress_bars()  # only recent releases let `with` undo it
+        try:
             return fetch(offline=True) or fetch(offline=False)
-    finally:
-        huggingface_hub.logging.set_verbosity(verbosity)
+        finally:
+            utils.logging.set_verbosity(verbosity)
+            if not quiet:
+                utils.enable_progress_bars()
 
 
 def web_at_least(side: int, count: int) -> list[Path]:
@@ -99,5 +117,10 @@ def web_at_least(side: int, count: int) -> list[Path]:
 
 
 def build_all() -> None:
-    for build in (web, camera, large, slide):
-        build()
+    """Also reads every byte, to find damage that leaves a file its size."""
+    for name in SETS:
+        paths = _built(name)
+        stored = paths[0].parent.with_suffix(".crc")
+        if not stored.is_file() or stored.read_bytes() != _checksum(paths):
+            stored.with_suffix(".sizes").unlink()
+            _built(name)

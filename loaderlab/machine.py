@@ -1,12 +1,16 @@
 """The machine and its libraries, with nothing that names its owner."""
 
+import hashlib
 import os
 import platform
+import secrets
 import sys
 from importlib import metadata
 from typing import Any
 
 import psutil
+
+from .locations import cache_folder
 
 LIBRARIES = (
     "numpy", "pillow", "opencv-python-headless", "simplejpeg", "torch", "torchvision",
@@ -37,6 +41,14 @@ def describe() -> dict[str, Any]:
         "python": platform.python_version(),
         "libraries": {name: version(name) for name in LIBRARIES},
     }
+
+
+def identity() -> str:
+    """Tells identical computers apart. Salted, so that it does not give away the host's name."""
+    salt = cache_folder() / "salt"
+    if not salt.exists():
+        salt.write_bytes(secrets.token_bytes(16))
+    return hashlib.sha256(salt.read_bytes() + platform.node().encode()).hexdigest()[:12]
 
 
 def use_one_thread() -> dict[str, int]:

@@ -17,6 +17,9 @@ MASKS = {
     rf"{NUMBER}x \({NUMBER}-{NUMBER}\) +(?:{VERDICTS})": "RATIO VERDICT",
     rf"(?<![\w.,])(?<!reported ){NUMBER}x(?!\w)": "RATIO",
     rf"(?<![\w.,]){NUMBER} (?:ns|µs|ms|s)(?!\w)": "TIME",
+    # An error depends on the processor's vector code. That it is within its limit does not.
+    r"(?:identical|close, [^(\n]*) \(limit ": "WITHIN (limit ",
+    r"(?<=\), mean error )[\d.e-]+": "ERROR",
     rf"{NUMBER} MB at peak": "PEAK",
     r"(?m)^On .*:$": "On DATA:",  # quick mode may use less of it
     r" +": " ",

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from site_pages import prepare
 from sphinx.cmd.build import build_main
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -22,7 +23,10 @@ myst_update_mathjax = False
 html_theme = "furo"
 html_show_copyright = html_show_sphinx = html_copy_source = False
 html_static_path = ["_static"]
+html_extra_path = ["_extra"]
 html_css_files = ["course.css"]
+html_js_files = ["course.js"]
+html_use_index = False
 """
 STYLE = """
 .content { width: 56em; }
@@ -32,6 +36,18 @@ div.cell_output .output.text_html pre { margin: 0; padding: .6rem .9rem; }
 div.cell_output img { margin-top: .6rem; }
 details { margin: .6rem 0; }
 summary { cursor: pointer; color: var(--color-link); }
+"""
+# Sphinx leaves `no-search` out of its index, but cuts its excerpts from the whole page.
+SCRIPT = """
+document.addEventListener("DOMContentLoaded", () => {
+  if (typeof Search === "undefined") return;
+  const usual = Search.htmlToText;
+  Search.htmlToText = (html, anchor) => {
+    const page = new DOMParser().parseFromString(html, "text/html");
+    page.querySelectorAll(".no-search").forEach((element) => element.remove());
+    return usual(page.documentElement.outerHTML, anchor);
+  };
+});
 """
 
 
@@ -49,6 +65,8 @@ def build(out: Path) -> int:
         for name in ("CONTRIBUTING.md", "LICENSE", "data/README.md", SCHEMA):
             (source / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, source / name)
+        for notebook in source.glob("notebooks/[0-9]*.ipynb"):
+            prepare(notebook, source / "_extra/pictures")
         readme = (ROOT / "README.md").read_text(encoding="utf-8")
         # The README's tables give the order of the pages.
         lessons = re.findall(r"^\| \[.*?\]\((notebooks/\w+)\.ipynb\)", readme, re.M)
@@ -60,6 +78,7 @@ def build(out: Path) -> int:
             "index.md": index,
             "conf.py": CONFIGURATION,
             "_static/course.css": STYLE,
+            "_static/course.js": SCRIPT,
         }.items():
             (source / name).write_text(text, encoding="utf-8")
         status = build_main(

@@ -5,7 +5,6 @@ python start.py refresh [LESSON...]
 
 import io
 import json
-import re
 import sys
 import tempfile
 from pathlib import Path
@@ -18,11 +17,12 @@ from PIL import Image
 from loaderlab import charts, units
 from loaderlab.commands import course, results, scoreboard
 from loaderlab.commands.cli import main
-from loaderlab.commands.run import EXECUTED
+from loaderlab.commands.files import EXECUTED
 from loaderlab.timing.charts import speedups
 
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
+ELSEWHERE = DOCS / "elsewhere"  # one file for each lesson last refreshed on another machine
 PEERS = ("torchvision v2", "albumentations")
 
 
@@ -68,46 +68,83 @@ def draw_scoreboard(run: results.Run) -> None:
     Image.fromarray(np.vstack(panels)).save(DOCS / "scoreboard.png")
 
 
-def write_docs(document: dict[str, Any]) -> None:
+def describe(run: results.Run) -> str:
+    libraries = ", ".join(" ".join(pair) for pair in run.machine["libraries"].items())
+    machine = "{cpu}, {cores} cores, {memory_gb} GB, {system}, Python {python}"
+    return f"{machine.format(**run.machine)}; {libraries}."
+
+
+def scoreboard_table(run: results.Run) -> str:
+    return markdown_table([scoreboard.HEADINGS, *scoreboard.rows(run)])
+
+
+def from_elsewhere() -> str:
+    runs = [results.load(path) for path in sorted(ELSEWHERE.glob("*.json"))]
+    return "\n\n".join(
+        f"Lesson {run.lessons[0][:2]} was last run on another machine: {describe(run)}"
+        + (f"\n\n{scoreboard_table(run)}" if run.findings() else "")
+        for run in runs
+    )
+
+
+def write_sections(sections: dict[str, str]) -> None:
+    page = (DOCS / "results.md").read_text(encoding="utf-8")
+    for name, text in sections.items():
+        opening = f"<!-- {name} -->"
+        before, _, rest = page.partition(opening)
+        page = f"{before}{opening}\n\n{text}\n\n{rest[rest.index('<!-- end -->') :]}"
+    (DOCS / "results.md").write_text(page, encoding="utf-8", newline="\n")
+
+
+def write_json(path: Path, document: dict[str, Any]) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(document) + "\n", encoding="utf-8", newline="\n")
+
+
+def only(document: dict[str, Any], lessons: set[str]) -> dict[str, Any]:
+    lists = ("lessons", "comparisons")
+    return document | {key: [e for e in document[key] if e["lesson"] in lessons] for key in lists}
+
+
+def publish(document: dict[str, Any]) -> None:
+    write_json(DOCS / "results.json", document)
     run = results.parse(document)
     draw_scoreboard(run)
-    libraries = ", ".join(" ".join(pair) for pair in run.machine["libraries"].items())
-    machine = "{cpu}, {cores} cores, {memory_gb} GB, {system}, Python {python}".format(
-        **run.machine
-    )
     minutes = sum(lesson["seconds"] for lesson in document["lessons"]) / 60
-    parts = {
-        "machine": f"{machine}; {libraries}. The full run takes {minutes:.0f} minutes.",
-        "scoreboard": markdown_table([scoreboard.HEADINGS, *scoreboard.rows(run)]),
-        **loader_tables(run),
-    }
-    page = (DOCS / "results.md").read_text(encoding="utf-8")
-    for name, text in parts.items():
-        page = re.sub(f"(?s)(<!-- {name} -->).*?(<!-- end -->)", rf"\1\n\n{text}\n\n\2", page)
-    (DOCS / "results.md").write_text(page, encoding="utf-8", newline="\n")
+    machine = f"{describe(run)} The full run takes {minutes:.0f} minutes."
+    write_sections({"machine": machine, "scoreboard": scoreboard_table(run), **loader_tables(run)})
+
+
+def store_figures(document: dict[str, Any]) -> None:
+    """Figures from two machines never share a table, and no lesson's rerun replaces another's."""
+    published = json.loads((DOCS / "results.json").read_bytes())
+    rerun = {entry["lesson"] for entry in document["lessons"]}
+    others = {path.stem for path in course.lessons()} - rerun
+    if others and published["machine"] != document["machine"]:
+        for lesson in rerun:
+            write_json(ELSEWHERE / f"{lesson}.json", only(document, {lesson}))
+        print("The published figures are from another machine, so yours are listed beside them.")
+    else:
+        for key in ("lessons", "comparisons"):
+            entries = only(published, others)[key] + document[key]
+            document[key] = sorted(entries, key=lambda entry: entry["lesson"])
+        for path in ELSEWHERE.glob("*.json"):
+            if path.stem not in others:
+                path.unlink()
+        publish(document)
+    write_sections({"elsewhere": from_elsewhere()})
 
 
 def refresh(names: list[str]) -> int:
     with tempfile.TemporaryDirectory() as out:
         if status := main(["run", *names, "--out", out]):
             return status
-        document = json.loads(Path(out, "results.json").read_bytes())
         for path in Path(out).glob("*.ipynb"):
             notebook = course.read(path)
             del notebook.metadata[EXECUTED]
-            nbformat.write(notebook, ROOT / "notebooks" / path.name)
-    if names:  # keep the other lessons' figures, which is only fair on the same machine
-        earlier = json.loads((DOCS / "results.json").read_bytes())
-        if earlier["machine"] != document["machine"]:
-            sys.exit(
-                "Stored the notebooks. The docs are from another machine: refresh all lessons."
-            )
-        rerun = {entry["lesson"] for entry in document["lessons"]}
-        for key in ("lessons", "comparisons"):
-            kept = [entry for entry in earlier[key] if entry["lesson"] not in rerun]
-            document[key] = sorted(kept + document[key], key=lambda entry: entry["lesson"])
-    (DOCS / "results.json").write_text(json.dumps(document) + "\n", encoding="utf-8", newline="\n")
-    write_docs(document)
+            text = nbformat.writes(notebook) + "\n"
+            (ROOT / "notebooks" / path.name).write_text(text, encoding="utf-8", newline="\n")
+        store_figures(json.loads(Path(out, "results.json").read_bytes()))
     return 0
 
 

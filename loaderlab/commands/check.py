@@ -3,18 +3,16 @@
 import shutil
 import tempfile
 from collections.abc import Callable
-from importlib import metadata
 from pathlib import Path
 
 import psutil
 
-from .. import machine
 from ..locations import cache_folder
 from ..processes import run_python
 from . import course
 
 MODULES = (
-    "numpy", "scipy.spatial", "PIL.Image", "cv2", "simplejpeg", "imagecodecs", "tifffile", "pyvips",
+    "numpy", "scipy.spatial", "PIL.Image", "simplejpeg", "imagecodecs", "tifffile", "pyvips",
     "torch", "torchvision", "albumentations", "matplotlib.pyplot", "safetensors", "jupyterlab",
     "h5py",
 )  # fmt: skip
@@ -24,6 +22,13 @@ os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 for name in sys.argv[1:]:
     print(name, flush=True)
     importlib.import_module(name)
+"""
+USE_OPENCV = """
+import cv2, numpy
+assert hasattr(cv2, "IMREAD_COLOR_RGB"), f"OpenCV {cv2.__version__} is older than 4.11"
+_, data = cv2.imencode(".jpg", numpy.full((16, 16, 3), (255, 0, 0), numpy.uint8))
+assert cv2.resize(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB), (1, 1)).argmax() == 2, "wrong pixels"
+print(cv2.__version__)
 """
 USE_WORKERS = """
 import loaderlab, torch
@@ -45,11 +50,11 @@ def _libraries() -> str:
     return f"all {len(MODULES)} import"
 
 
-def _one_opencv() -> str:
-    names = {d.name for d in metadata.distributions() if (d.name or "").startswith("opencv")}
-    if len(names) > 1:
-        raise RuntimeError(f"{' and '.join(sorted(names))} overwrite each other's files")
-    return machine.version("opencv-python-headless")
+def _opencv() -> str:
+    child = run_python(USE_OPENCV)
+    if child.failure:
+        raise RuntimeError(child.failure)
+    return f"{child.last_line} decodes and resizes"
 
 
 def _in_kernel(code: str) -> str:
@@ -74,7 +79,7 @@ def _room() -> str:
 
 def _sample_data() -> str:
     course.build_sample()
-    return f"in {cache_folder()}"
+    return f"whole, in {cache_folder()}"
 
 
 def _model() -> str:
@@ -87,8 +92,8 @@ def _model() -> str:
 CHECKS: list[tuple[str, Callable[[], str], bool, str]] = [
     ("libraries", _libraries, True,
      "Install into a new environment. In a clone, delete .venv and run `python start.py check`."),
-    ("OpenCV", _one_opencv, True,
-     "`pip uninstall` all of them, then `pip install opencv-python-headless`."),
+    ("OpenCV", _opencv, True,
+     "`pip uninstall` every opencv package, then `pip install opencv-python-headless`."),
     ("kernel", lambda: _in_kernel("import helpers"), True,
      "`pip install --force-reinstall ipykernel`, and let Python use 127.0.0.1 in your firewall."),
     ("workers", lambda: _in_kernel(USE_WORKERS), True,

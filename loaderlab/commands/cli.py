@@ -2,11 +2,16 @@
 
 import argparse
 import io
+import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import UsageError
+from . import Terminated, UsageError
+
+
+def _terminate(*_: object) -> None:
+    raise Terminated
 
 
 def _path(text: str) -> Path:
@@ -80,6 +85,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options.lessons += extra  # lessons named after an option
     elif extra and options.command != "lab":
         parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    usual = signal.signal(signal.SIGTERM, _terminate)
     try:
         return _dispatch(options, extra)
     except UsageError as error:
@@ -87,7 +93,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         print(f"loaderlab: {where}{error.strerror or error}", file=sys.stderr)
-    except KeyboardInterrupt:
-        print("\nloaderlab: interrupted", file=sys.stderr)
-        return 130
+    except KeyboardInterrupt as stop:
+        notes = getattr(stop, "__notes__", [])
+        print("; ".join(["loaderlab: interrupted", *notes]), file=sys.stderr)
+        return 143 if isinstance(stop, Terminated) else 130
+    finally:
+        signal.signal(signal.SIGTERM, usual)
     return 2

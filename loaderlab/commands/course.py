@@ -32,8 +32,8 @@ FINDINGS = {
     ("10", "thread", "one indexing"): "Index a batch, not a row",
     ("11", "start-up", "persistent"): "Persistent workers, tiny epoch",
     ("12", "sending", "array"): "Send an array, not a list",
-    ("13", "thread", "MADV_RANDOM"): "No read-ahead for random rows",
-    ("14", "traces", "(1000, 32, 32)"): "Chunks for one pixel's trace",
+    ("13", "thread", "MADV_RANDOM"): "No read-ahead for random rows (scaled down)",
+    ("14", "traces", "(1000, 32, 32)"): "Chunks for one pixel's trace (scaled down)",
 }
 # No lesson measures these now, but stored results hold them.
 RETIRED = {

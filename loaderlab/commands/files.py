@@ -3,6 +3,9 @@
 from itertools import count
 from pathlib import Path
 
+EXECUTED = "loaderlab_executed"  # in the metadata of a notebook that `run` wrote, and may replace
+SIGNATURE = '<meta name="generator" content="loaderlab">'  # likewise, of a report
+
 
 def replace(path: Path, text: str) -> None:
     """Readers see the old file or the new one, never half of either."""

@@ -32,6 +32,11 @@ def collect(folder: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in (folder / RECORDS_FILE).read_bytes().splitlines()]
 
 
+def folder() -> str | None:
+    """For the lesson: a folder that the command removes, even if the kernel is killed."""
+    return os.environ.get(FOLDER)
+
+
 def is_quick() -> bool:
     return os.environ.get(QUICK, "0") not in ("", "0")
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..locations import INSTALLED, NOTEBOOKS
-from . import UsageError, course, files
+from . import Terminated, UsageError, course, files
 
 WORKING_COPY = Path("loaderlab-notebooks")
 
@@ -26,5 +26,7 @@ def lab(folder: Path | None, jupyter_options: Sequence[str]) -> int:
         while True:
             try:
                 return server.wait()
+            except Terminated:
+                server.terminate()
             except KeyboardInterrupt:  # JupyterLab gets it too, and asks whether to stop
                 continue

@@ -1,6 +1,5 @@
 """`loaderlab run`: execute lessons, keep what they measured, and show the scoreboard."""
 
-import json
 import sys
 import tempfile
 import time
@@ -11,22 +10,11 @@ from typing import Any
 
 import nbformat
 
-from .. import machine
+from .. import machine, units
 from ..images.scan import Scan
-from ..locations import NOTEBOOKS, SAMPLE_EDITION
-from . import UsageError, course, files, handover, kernel, report, results, scoreboard
-
-EXECUTED = "loaderlab_executed"
-
-
-def _check_out(out: Path, images: Path | None, lessons: Sequence[Path]) -> None:
-    for folder, what in ((NOTEBOOKS, "the course's notebooks"), (images, "your images")):
-        if folder is not None and out.resolve().is_relative_to(folder.resolve()):
-            raise UsageError(f"{out} is inside the folder of {what}; choose another --out")
-    for existing in (out / lesson.name for lesson in lessons):
-        if existing.exists() and EXECUTED.encode() not in existing.read_bytes():
-            raise UsageError(f"{existing} was not written by `run`; choose another --out")
-    report.check_replaceable(out / "report.html")
+from ..locations import SAMPLE_EDITION
+from . import UsageError, course, handover, kernel, results, scoreboard
+from .output import Output
 
 
 def _describe_data(scan: Scan | None) -> dict[str, Any]:
@@ -41,7 +29,7 @@ def _describe_data(scan: Scan | None) -> dict[str, Any]:
 
 
 def _run_lesson(
-    path: Path, out: Path, scan: Scan | None, quick: bool, heading: str
+    path: Path, output: Output, scan: Scan | None, quick: bool, heading: str
 ) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """Returns the lesson's entry in results.json, and its comparisons."""
     live = sys.stdout.isatty()
@@ -62,8 +50,7 @@ def _run_lesson(
             failure = kernel.execute(notebook, folder, handover.give(folder, scan, quick), progress)
             records = handover.collect(folder)
         records = [{**record, "lesson_version": course.version(notebook)} for record in records]
-        notebook.metadata[EXECUTED] = True
-        files.replace(out / path.name, nbformat.writes(notebook) + "\n")
+        output.write_notebook(path.name, notebook)
     seconds = round(time.perf_counter() - start, 1)
     outcome = f"FAILED: {failure}" if failure else f"{seconds:4.0f} s"
     print(f"\r{heading}{outcome}" if live else outcome, flush=True)
@@ -71,41 +58,48 @@ def _run_lesson(
     return entry, records
 
 
-def run(names: Sequence[str], images: Path | None, quick: bool, out: Path, label: str) -> int:
-    lessons = course.lessons(names)
-    try:
-        scan = None if images is None else handover.scan_for_lessons(images.absolute(), quick)
-    except ValueError as error:
-        raise UsageError(str(error)) from error
-    _check_out(out, images, lessons)
-    out.mkdir(parents=True, exist_ok=True)
-    if scan is not None:
-        print(scan, end="\n\n")
-    print("Preparing the sample data. Leave the machine idle while the lessons run.", flush=True)
-    course.build_sample()
-    document: dict[str, Any] = {
+def _new_document(scan: Scan | None, quick: bool, label: str) -> dict[str, Any]:
+    return {
         "format": results.FORMAT,
         "loaderlab": machine.version("loaderlab"),
         "label": label,
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
         "quick": quick,
         "machine": machine.describe(),
+        "machine_id": machine.identity(),
         "data": _describe_data(scan),
         "lessons": [],
         "comparisons": [],
     }
-    if earlier := files.set_aside(out / "results.json"):
-        print(f"The earlier results are kept as {earlier}.")
-    for number, path in enumerate(lessons, 1):
-        heading = f"[{number:2}/{len(lessons)}] {path.stem:<26}"
-        entry, records = _run_lesson(path, out, scan, quick, heading)
-        document["lessons"].append(entry)
-        document["comparisons"] += records
-        files.replace(out / "results.json", json.dumps(document, indent=1) + "\n")
-    finished = results.parse(document)
-    files.replace(out / "report.html", report.page([finished]))
-    print(f"\nThe executed notebooks, results.json and report.html are in {out}.")
-    if scan is not None:
+
+
+def _run_all(
+    lessons: Sequence[Path], output: Output, scan: Scan | None, document: dict[str, Any]
+) -> None:
+    try:
+        for number, path in enumerate(lessons, 1):
+            heading = f"[{number:2}/{len(lessons)}] {path.stem:<26}"
+            entry, records = _run_lesson(path, output, scan, document["quick"], heading)
+            document["lessons"].append(entry)
+            document["comparisons"] += records
+            output.write_results(document)
+    except kernel.DidNotStart as error:
+        print(flush=True)
+        raise UsageError(f"{error}; `loaderlab check` says what to do") from error
+    except KeyboardInterrupt as stop:
+        print(flush=True)
+        if document["lessons"]:
+            output.write_results(document)
+            kept = units.counted(len(document["lessons"]), "finished lesson")
+            stop.add_note(f"{output.folder} holds the results of {kept}")
+        raise
+
+
+def _summarise(finished: results.Run, output: Output, own_images: bool) -> None:
+    print(f"\nThe executed notebooks, results.json and report.html are in {output.folder}.")
+    if output.earlier:
+        print(f"The earlier results are kept as {output.earlier}.")
+    if own_images:
         on_sample = [m.finding for m in finished.findings() if m.conditions.data == SAMPLE_EDITION]
         print("Each notebook says which of your files it used and left out.")
         if on_sample:
@@ -113,4 +107,21 @@ def run(names: Sequence[str], images: Path | None, quick: bool, out: Path, label
     print(f"\n{scoreboard.text(finished)}", flush=True)
     if finished.failed:
         print(f"\nFailed: {', '.join(finished.failed)}.", file=sys.stderr)
+
+
+def run(names: Sequence[str], images: Path | None, quick: bool, out: Path, label: str) -> int:
+    lessons = course.lessons(names)
+    with Output.claimed(out, images, lessons) as output:
+        try:
+            scan = None if images is None else handover.scan_for_lessons(images.absolute(), quick)
+        except ValueError as error:
+            raise UsageError(str(error)) from error
+        if scan is not None:
+            print(scan, end="\n\n")
+        print("Preparing the sample data. Leave the machine idle from here on.", flush=True)
+        course.build_sample()
+        document = _new_document(scan, quick, label)
+        _run_all(lessons, output, scan, document)
+    finished = results.parse(document)
+    _summarise(finished, output, scan is not None)
     return 1 if finished.failed else 0

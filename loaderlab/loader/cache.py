@@ -1,8 +1,10 @@
 """A folder of decoded pixels, shared safely between processes."""
 
+import ctypes
 import hashlib
 import os
 import struct
+import sys
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -23,11 +25,26 @@ def on_disk(size: int) -> int:
     return -(-size // BLOCK) * BLOCK
 
 
+def _changed(path: str, status: os.stat_result) -> int:
+    """When the file last changed in any way. Programs can set its other dates, but not this."""
+    if sys.platform != "win32":
+        return status.st_ctime_ns
+    import msvcrt  # on Windows st_ctime is the creation time, and os has no name for this one
+
+    created_read_written_changed = (ctypes.c_int64 * 5)()  # FILE_BASIC_INFO, which is class 0
+    with open(path, "rb", buffering=0) as file:
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(file.fileno()))
+        ask = ctypes.windll.kernel32.GetFileInformationByHandleEx
+        if not ask(handle, 0, created_read_written_changed, 40):
+            raise ctypes.WinError()
+    return created_read_written_changed[3]
+
+
 def stamp(path: str) -> bytes:
     """Changes when a file is rewritten or replaced, even if its size and date are kept."""
     status = os.stat(path)
-    facts = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino} {MAKER}"
-    return hashlib.blake2b(facts.encode(), digest_size=16).digest()
+    facts = (status.st_size, status.st_mtime_ns, _changed(path, status), status.st_ino, MAKER)
+    return hashlib.blake2b(" ".join(map(str, facts)).encode(), digest_size=16).digest()
 
 
 class PixelCache:
@@ -68,8 +85,13 @@ class PixelCache:
         entry, partial = Path(self._entry(key)), Path(self.folder, "partial")
         try:
             with self._lock():
+                if self.get(key, version, slice(0)) is not None:  # another process was quicker
+                    return
                 used = self._used() - (on_disk(entry.stat().st_size) if entry.exists() else 0)
-                entry.unlink(missing_ok=True)
+                try:
+                    entry.unlink(missing_ok=True)
+                except PermissionError:  # Windows: another process is reading it. Try next time.
+                    return
                 needed = on_disk(HEADER.size + array.nbytes)
                 if used + needed > self.limit:
                     self._record(used)

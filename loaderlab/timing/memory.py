@@ -3,7 +3,6 @@
 import pickle
 import re
 import sys
-import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -33,35 +32,34 @@ class Peaks(dict[str, int]):
         print(self)
 
 
-def growth_by_polling(arm: Callable[[], Any]) -> int:
-    """Works on any system, but can miss a peak that lasts under a millisecond."""
-    process, done = psutil.Process(), threading.Event()
-    before = peak = process.memory_info().rss
+def _system_peak() -> int:
+    if sys.platform == "win32":
+        return psutil.Process().memory_info().peak_wset
+    import resource
 
-    def watch() -> None:
-        nonlocal peak
-        while not done.wait(0.0005):
-            peak = max(peak, process.memory_info().rss)
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        _kept = arm()
-    finally:
-        done.set()
-        watcher.join()
-    return max(peak, process.memory_info().rss) - before
+
+def growth_over_ballast(arm: Callable[[], Any]) -> int:
+    """Where the system's peak cannot be reset, fill memory up to it, so that any growth shows."""
+    _ballast = b"x" * max(_system_peak() - psutil.Process().memory_info().rss, 0)
+    before = _system_peak()
+    _kept = arm()
+    return _system_peak() - before
 
 
 def growth(arm: Callable[[], Any]) -> int:
     def high_water_mark() -> int:
         return int(re.findall(rb"VmHWM:\s*(\d+)", Path("/proc/self/status").read_bytes())[0]) * 1024
 
+    if sys.platform != "linux":
+        return growth_over_ballast(arm)
     try:
-        Path("/proc/self/clear_refs").write_bytes(b"5")  # Linux: forget the peak of the imports
+        Path("/proc/self/clear_refs").write_bytes(b"5")  # forget the peak of the imports
         before = high_water_mark()
-    except (OSError, IndexError):
-        return growth_by_polling(arm)
+    except (OSError, IndexError):  # some sandboxes have neither
+        return growth_over_ballast(arm)
     _kept = arm()
     return max(high_water_mark() - before, 0)
 

@@ -20,6 +20,14 @@ class Rule:
     reason: str | None = None
     measure: bool = True
 
+    @property
+    def limits(self) -> str:
+        """A tolerance in words. Empty for any other rule."""
+        limits = [f"{self.largest:g}"] if 0 < self.largest < math.inf else []
+        limits += [f"mean {self.mean:g}"] if self.mean < math.inf else []
+        limits += [f"{self.psnr:g} dB"] if self.psnr is not None else []
+        return f"limit {', '.join(limits)}" if limits else ""
+
 
 exact = Rule(largest=0)
 Sameness = Rule | Callable[[Any, Any], bool]
@@ -49,8 +57,7 @@ class Answer(NamedTuple):
 
 
 def _size(error: float, figures: int) -> str:
-    # Below this lies float32's rounding, whose digits vary from one processor to another.
-    return "under 1e-05" if error < 1e-5 else f"{float(f'{error:.{figures}g}'):g}"
+    return f"{float(f'{error:.{figures}g}'):g}"
 
 
 class Tally:
@@ -131,18 +138,20 @@ class Tally:
         return Answer(self.kind, str(self))
 
     def __str__(self) -> str:
+        """The error, which may vary with the processor, and then its limit, which does not."""
+        rule, limit = self.rule, f" ({self.rule.limits})" if self.rule.limits else ""
         if self.kind == "identical":
-            return "identical"
+            return f"identical{limit}"
         if self.by_function and not self.mismatch:
             return "accepted by your check"
-        if self.mismatch or not self.rule.measure:
-            error = self.mismatch
-        elif self.rule.psnr is not None:
-            error = "PSNR over 60 dB" if self.psnr > 60 else f"PSNR {self.psnr:.0f} dB"
-        elif self.rule.largest < math.inf:
+        if self.mismatch or not rule.measure:
+            error, limit = self.mismatch, ""
+        elif rule.psnr is not None:
+            error = f"PSNR {self.psnr:.0f} dB"
+        elif rule.largest < math.inf:
             error = f"largest error {_size(self.largest, 3)}"
         else:
             error = f"mean error {_size(self.total / self.values, 2)}"
-        if self.rule.reason is not None:
-            return f"differs ({self.rule.reason})" + (f", {error}" if error else "")
-        return f"{self.kind}, {error}"
+        if rule.reason is not None:
+            return f"differs ({rule.reason})" + (f", {error}" if error else "")
+        return f"{self.kind}, {error}{limit}"

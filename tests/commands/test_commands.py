@@ -2,13 +2,14 @@
 
 import getpass
 import json
+import os
 import socket
 
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from loaderlab.commands import check, course, kernel, lab, run
+from loaderlab.commands import check, course, kernel, lab, output
 from loaderlab.commands.cli import main
 
 MEASURES = """
@@ -26,7 +27,7 @@ def small_course(tmp_path, monkeypatch):
     sources = {"00_bad": "1 / 0", "01_good": MEASURES, "02_dies": "import os; os._exit(1)"}
     for name, source in sources.items():
         nbformat.write(new_notebook(cells=[new_code_cell(source)]), folder / f"{name}.ipynb")
-    for module in (course, run):
+    for module in (course, output):
         monkeypatch.setattr(module, "NOTEBOOKS", folder)
     monkeypatch.setattr("loaderlab.machine.describe", lambda: {"cpu": "a processor"})
     monkeypatch.chdir(tmp_path)
@@ -129,3 +130,16 @@ def test_check_names_what_is_broken_and_passes_the_rest(monkeypatch, capsys, tmp
     said = capsys.readouterr().out
     assert said.count("FAILED") == 1 and "no_such_library does not import" in said
     assert "workers     ok" in said and "model       warning" in said
+
+
+@pytest.mark.parametrize("source", ["__version__ = '4.8'", "raise ImportError('libGL.so.1')"])
+def test_check_tries_opencv_and_does_not_go_by_package_names(source, tmp_path, monkeypatch):
+    (test,) = [test for name, test, *_ in check.CHECKS if name == "OpenCV"]
+    (tmp_path / "opencv_python-5.dist-info").mkdir()
+    (tmp_path / "opencv_python-5.dist-info/METADATA").write_bytes(b"Name: opencv-python")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    assert "decodes" in test()
+    (tmp_path / "cv2.py").write_bytes(source.encode())
+    with pytest.raises(RuntimeError, match="older than 4.11|libGL"):
+        test()

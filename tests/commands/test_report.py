@@ -60,7 +60,7 @@ def test_the_schema_describes_every_field_that_is_written():
     jsonschema.Draft202012Validator.check_schema(schema)
     for path in (FIXTURE, FIXTURE.parents[2] / "docs/results.json"):
         stored = json.loads(path.read_bytes())
-        assert set(stored) == set(schema["properties"])
+        assert {*stored, "machine_id"} == set(schema["properties"])
         assert set(stored["comparisons"][0]) == set(schema["$defs"]["comparison"]["properties"])
 
 
@@ -91,7 +91,7 @@ def test_bad_files_and_duplicates_are_named_and_the_rest_used(tmp_path, capsys):
     out = tmp_path / "page.html"
     assert main(["report", str(tmp_path / "*.json"), "absent.json", "--out", str(out)]) == 0
     said, page = capsys.readouterr(), out.read_text(encoding="utf-8")
-    assert "from 1 run." in said.out
+    assert "for 1 machine, from 1 run." in said.out
     for cause in (
         "copy.json: a dup",
         "cut.json: not valid",
@@ -120,8 +120,9 @@ def test_text_stays_text_and_nothing_is_fetched():
 
 def test_only_like_runs_are_pooled():
     def groups(other):
-        page = report.page([results.parse(edited()), results.parse(other)])
-        return page.partition('id="finding-1"')[2].partition("</table>")[0].count('"conditions"')
+        runs = [edited(machine_id="a"), other | {"machine_id": "b"}]
+        page = report.page(list(map(results.parse, runs)))
+        return page.partition('id="finding-1"')[2].partition("</section>")[0].count('"conditions"')
 
     rewritten = [{**record, "lesson_version": "other"} for record in edited()["comparisons"]]
     assert groups(edited(label="another machine")) == 1

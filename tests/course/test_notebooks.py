@@ -21,11 +21,16 @@ HEADINGS = {
     "The claim", "Predict", "Reproduce", "Why", "Where it stops being true", "What to do",
     "Exercises", "Key points",
 }  # fmt: skip
+PICTURES, MINUTES = ("image/png", "image/jpeg"), r"About (\d+) minutes"
 each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 
 
 def tagged(notebook, *tags):
     return [cell for cell in notebook.cells if set(tags) & set(cell.metadata.get("tags", ()))]
+
+
+def remedy(path):
+    return f"run `python start.py refresh {path.stem[:2]}`"
 
 
 def prose(notebook):
@@ -34,27 +39,60 @@ def prose(notebook):
 
 @each_lesson
 def test_stored_outputs_are_from_one_clean_run(path):
-    notebook = course.read(path)
-    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    code = [cell for cell in course.read(path).cells if cell.cell_type == "code"]
     counts = [cell.execution_count for cell in code]
-    assert counts == list(range(1, len(code) + 1)), "refresh the lesson: it did not run in order"
+    assert counts == list(range(1, len(code) + 1)), f"it did not run in order: {remedy(path)}"
     outputs = [output for cell in code for output in cell.outputs]
-    assert not [o for o in outputs if o.get("name") == "stderr" or o.output_type == "error"]
-    pictures = [o for o in outputs if {"image/png", "image/jpeg"} & set(o.get("data", ()))]
-    assert pictures, "every lesson needs a picture of its cause"
-    assert not any("NBVAL" in cell.source or "nbval" in str(cell.metadata) for cell in code)
+    noise = [o for o in outputs if o.get("name") == "stderr" or o.output_type == "error"]
+    assert not noise, "a cell stores a warning or an error"
+    pictures = [
+        o.metadata.get(kind, {}) for o in outputs for kind in o.get("data", ()) if kind in PICTURES
+    ]
+    assert pictures, "every lesson needs a picture of its cause, as PNG or JPEG; see helpers.show"
+    assert all(p.get("alt") for p in pictures), "show each picture with a title, by helpers.show"
     stored = json.dumps(outputs)
-    assert not re.search(r"(?<![\w+/])/(home|Users|root|tmp|var)/|[A-Z]:\\\\\w{3}", stored)
+    local = re.search(r"(?<![\w+/])/(home|Users|root|tmp|var)/|[A-Z]:\\\\\w{3}", stored)
+    assert not local, "an output shows a path of the machine that ran it"
     assert ": NO" not in stored, "a finding did not hold when the outputs were stored"
-    assert set(re.findall(r"^## (.*)", prose(notebook), re.M)) == HEADINGS
 
 
-def test_every_scoreboard_row_is_measured_by_its_lesson():
-    stored = json.loads((ROOT / "docs/results.json").read_bytes())
-    measured = {(c["lesson"][:2], c["id"], c["arm"]) for c in stored["comparisons"]}
-    assert set(course.FINDINGS) <= measured and not set(course.RETIRED) & measured
-    versions = {(c["lesson"], c["lesson_version"]) for c in stored["comparisons"]}
-    assert versions == {(path.stem, course.version(course.read(path))) for path in LESSONS}
+@each_lesson
+def test_a_lesson_has_every_part(path):
+    notebook = course.read(path)
+    headings = set(re.findall(r"^## (.*)", prose(notebook), re.M))
+    assert headings == HEADINGS, f"missing or extra `##` headings: {headings ^ HEADINGS}"
+    assert re.search(MINUTES, notebook.cells[0].source), "the first cell needs *About N minutes.*"
+    assert notebook.metadata.get("keywords"), (
+        "list `keywords` in the metadata, for the site's search"
+    )
+    for cell in notebook.cells:
+        assert "nbval" not in f"{cell.source}{cell.metadata}".lower(), (
+            "no cell may opt out of nbval"
+        )
+    counts = {tag: len(tagged(notebook, tag)) for tag in ("exercise", "check", "hint", "solution")}
+    assert set(counts.values()) in ({2}, {3}), f"two or three cells need each of the tags: {counts}"
+    for cell in tagged(notebook, "exercise"):
+        wrong = cell.metadata.get("wrong_answers", ())
+        assert len(wrong) >= 3, f"list three `wrong_answers` in the metadata of:\n{cell.source}"
+    assert tagged(notebook, "headline"), "tag the cell that checks the finding as `headline`"
+    for cell in tagged(notebook, "headline"):
+        assert "spoiler" in cell.metadata, f"put a `spoiler` in the metadata of:\n{cell.source}"
+
+
+@each_lesson
+def test_the_published_figures_are_of_the_lesson_as_it_is(path):
+    elsewhere = ROOT / f"docs/elsewhere/{path.stem}.json"
+    stored = json.loads(
+        (elsewhere if elsewhere.exists() else ROOT / "docs/results.json").read_bytes()
+    )
+    records = [record for record in stored["comparisons"] if record["lesson"] == path.stem]
+    versions = {record["lesson_version"] for record in records}
+    assert records, f"no `lesson.compare` of this lesson is stored: {remedy(path)}"
+    assert versions == {course.version(course.read(path))}, f"its code changed: {remedy(path)}"
+    measured = {(path.stem[:2], record["id"], record["arm"]) for record in records}
+    missing = {key for key in course.FINDINGS if key[0] == path.stem[:2]} - measured
+    assert not missing, "FINDINGS lists what the lesson does not measure; move it to RETIRED"
+    assert not measured & set(course.RETIRED), "RETIRED lists what the lesson still measures"
 
 
 def test_every_link_works_in_the_course_and_in_the_learners_copy(tmp_path):
@@ -63,16 +101,21 @@ def test_every_link_works_in_the_course_and_in_the_learners_copy(tmp_path):
         text = page.read_text("utf-8") if page.suffix == ".md" else prose(course.read(page))
         for target in re.findall(r"\]\((?!https:)(.*?)\)", re.sub(r"(?s)```.*?```", "", text)):
             assert (page.parent / target).is_file(), f"{page.name} links to {target}"
-        assert not re.findall(r"(?<!\[)[Ll]essons? \d\d", text), f"{page.name} lacks a link"
+        assert not re.findall(r"(?<!\[)[Ll]essons? \d\d", text), (
+            f"{page.name} names a lesson without a link"
+        )
 
 
 def test_the_start_page_lists_every_lesson_and_each_leads_to_the_next():
-    start = prose(course.read(course.pages()[0]))
+    start, readme = prose(course.read(course.pages()[0])), (ROOT / "README.md").read_text("utf-8")
     for path, following in zip(LESSONS, [*LESSONS[1:], course.pages()[0]], strict=True):
         cells = course.read(path).cells
-        minutes = re.search(r"About (\d+) minutes", cells[0].source)[1]
-        assert f"({path.name}) | {minutes} |" in start
-        assert f"({following.name})" in cells[-1].source
+        row = f"({path.name}) | {''.join(re.findall(MINUTES, cells[0].source))} |"
+        assert row in start, f"the start page's table needs a row with {row}"
+        assert f"](notebooks/{path.name})" in readme, f"the README's table needs {path.name}"
+        assert f"({following.name})" in cells[-1].source, (
+            f"end {path.name} with a link to {following.name}"
+        )
 
 
 @each_lesson
@@ -83,10 +126,10 @@ def test_each_solution_passes_and_no_wrong_answer_does(path, tmp_path):
     races = re.findall(r"`(helpers\.compare\(.*?\))`", prose(notebook).partition("## Exercises")[2])
     cells = [new_code_cell(cell.source) for cell in tagged(notebook, "setup")]
     expected = {}
+    assert len(solutions) == len(tagged(notebook, "exercise")), "one Python block to a solution"
     exercises = zip(tagged(notebook, "exercise"), tagged(notebook, "check"), solutions, strict=True)
     for exercise, check, solution in exercises:
         wrong = exercise.metadata.wrong_answers
-        assert len(wrong) >= 3, "give each exercise three plausible wrong answers or more"
         answers = [(exercise.source, "Not attempted yet"), *((w, "Not yet") for w in wrong)]
         for answer, verdict in [*answers, (solution, "Correct")]:
             cells += [new_code_cell(answer), new_code_cell(check.source)]
@@ -97,7 +140,6 @@ def test_each_solution_passes_and_no_wrong_answer_does(path, tmp_path):
         said = "".join(o.text for o in trial.cells[place].outputs if o.get("name") == "stdout")
         assert said.startswith(verdict + "."), f"{cells[place - 1].source}\n{said}"
         assert "NameError" not in said, f"{cells[place - 1].source}\n{said}"
-    assert 2 <= len(solutions) == len(tagged(notebook, "hint")) <= 3
 
 
 def failures_under_nbval(cells, folder):
@@ -117,7 +159,6 @@ def test_nbval_fails_when_a_finding_stops_being_true(path, tmp_path):
     """Each `headline` cell has a `spoiler` in its metadata: code that takes its effect away."""
     notebook = course.read(path)
     headlines = tagged(notebook, "headline")
-    assert headlines, "tag the cell that checks the lesson's finding as `headline`"
     if "CAN_" in headlines[0].source and sys.platform != "linux":
         pytest.skip("this finding can be measured on Linux only")
     cells, spoiled = [], []

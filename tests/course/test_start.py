@@ -2,7 +2,10 @@
 
 import importlib.util
 import shutil
+import sys
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
@@ -21,6 +24,7 @@ def start(tmp_path, monkeypatch):
     def succeeds(tool, *arguments):
         step = "conda" if arguments[0] == "env" else arguments[1]
         module.steps.append(step)
+        assert step != "pip" or "--prefer-binary" in arguments
         (module.VENV / "bin").mkdir(parents=True, exist_ok=True)
         (module.VENV / "bin/python").touch()
         return step not in module.failing
@@ -60,6 +64,36 @@ def test_changed_dependencies_update_the_environment_in_place(start):
     (start.ROOT / "pyproject.toml").write_bytes(b"changed")
     start.set_up()
     assert start.steps == ["conda", "pip"] and (start.VENV / "mine").exists()
+
+
+@pytest.mark.parametrize(
+    ("system", "processor", "version", "python", "cause"),
+    [
+        ("Darwin", "arm64", "14.5", (3, 13), None),
+        ("Darwin", "x86_64", "14.5", (3, 13), "Intel Mac.*Colab"),
+        ("Darwin", "arm64", "12.7", (3, 13), "before macOS 13"),
+        ("Windows", "ARM64", "win-amd64", (3, 14), None),
+        ("Windows", "ARM64", "win-arm64", (3, 14), "64-bit x86 Python"),
+        ("Windows", "AMD64", "win-amd64", (3, 15), "3.11 to 3.14.*conda"),
+        ("Linux", "aarch64", "2.28", (3, 11), None),
+        ("Linux", "x86_64", "2.17", (3, 11), "glibc 2.28"),
+        ("Linux", "x86_64", "", (3, 11), "glibc 2.28"),
+        ("Linux", "armv7l", "2.36", (3, 11), "64-bit Arm"),
+        ("Linux", "x86_64", "2.36", (3, 10), "3.11 to 3.14"),
+    ],
+)
+def test_a_system_without_wheels_is_refused_before_anything_is_installed(
+    system, processor, version, python, cause, start, monkeypatch
+):
+    monkeypatch.setattr(shutil, "which", lambda name: None)
+    start.platform = Mock(system=lambda: system, machine=lambda: processor)
+    start.platform.mac_ver.return_value = [version]
+    start.platform.libc_ver.return_value = ("glibc" if version else "", version)
+    start.sysconfig = Mock(get_platform=lambda: version, get_config_var={}.get)
+    start.sys = Mock(version_info=python, exit=sys.exit)
+    with pytest.raises(SystemExit, match=cause) if cause else nullcontext():
+        start.set_up()
+    assert start.steps == ([] if cause else ["venv", "pip"])
 
 
 def test_an_unknown_command_installs_nothing(start):

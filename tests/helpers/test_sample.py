@@ -1,3 +1,6 @@
+from pathlib import Path
+
+import huggingface_hub.utils
 import numpy as np
 import pytest
 from PIL import Image, JpegImagePlugin
@@ -26,24 +29,39 @@ def test_building_is_seeded(tmp_path):
         assert np.abs(np.asarray(new.reduce(8), float) - stored.reduce(8)).mean() < 0.1
 
 
-def test_an_interrupted_or_damaged_set_is_rebuilt_and_a_whole_one_is_not(tmp_path, monkeypatch):
+@pytest.fixture
+def builds(tmp_path, monkeypatch):
+    """Replaces the sample by one set of two files. Lists the times that it is built."""
     monkeypatch.setenv("LOADERLAB_CACHE", str(tmp_path))
     builds = []
 
     def write(folder):
         builds.append(folder)
-        (folder / "a.jpg").touch()
+        (folder / "a.jpg").write_bytes(b"first")
         if len(builds) == 1:
             raise KeyboardInterrupt
-        (folder / "b.jpg").touch()
+        (folder / "b.jpg").write_bytes(b"second")
 
+    monkeypatch.setattr(sample, "SETS", {"web": write})
     with pytest.raises(KeyboardInterrupt):
-        sample._built("set", write, 2)
-    assert not list(tmp_path.glob("*/set"))
-    files = sample._built("set", write, 2)
-    assert sample._built("set", write, 2) == files and len(builds) == 2
-    files[0].unlink()
-    assert sample._built("set", write, 2) == files and len(builds) == 3
+        sample.web()
+    return builds
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"fir")])
+def test_an_interrupted_or_damaged_set_is_rebuilt_and_a_whole_one_is_not(damage, builds):
+    files = sample.web()
+    assert sample.web() == files and len(files) == len(builds) == 2
+    damage(files[0])
+    assert sample.web()[0].read_bytes() == b"first" and len(builds) == 3
+
+
+def test_check_also_finds_damage_that_keeps_the_size(builds):
+    path = sample.web()[0]
+    path.write_bytes(bytes(5))
+    sample.build_all()
+    sample.build_all()
+    assert path.read_bytes() == b"first" and len(builds) == 3
 
 
 def test_the_model_is_optional(monkeypatch):
@@ -53,3 +71,4 @@ def test_the_model_is_optional(monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", offline)
     assert sample.resnet18_weights() is None
+    assert not huggingface_hub.utils.are_progress_bars_disabled()

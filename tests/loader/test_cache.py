@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from PIL import Image
@@ -11,6 +12,7 @@ from PIL import Image
 from helpers import sample
 from loaderlab import UnreadableImage, image_loader
 from loaderlab.loader import dataset
+from loaderlab.loader.cache import PixelCache
 
 
 @pytest.fixture
@@ -57,6 +59,33 @@ def test_a_replaced_file_is_noticed_even_with_the_same_size_and_date(train, tmp_
     path.unlink()
     with pytest.raises(UnreadableImage, match="a.bmp"):
         epochs([path], train=train, cache_dir=cache)
+
+
+def test_a_file_rewritten_in_place_is_noticed_though_its_date_is_put_back(tmp_path, cache):
+    path = tmp_path / "a.bmp"
+    Image.new("RGB", (40, 30), "red").save(path)
+    before = path.stat()
+    epochs([path], cache_dir=cache)
+    Image.new("RGB", (40, 30), "blue").save(path)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert torch.equal(epochs([path], cache_dir=cache), epochs([path]))
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_entry_that_another_process_has_open_stops_nothing(cache, monkeypatch):
+    def in_use(path, missing_ok=False):
+        raise PermissionError(errno.EACCES, "being used by another process")
+
+    store, pixels, old, new = PixelCache(cache, 10**6), np.ones((2, 2, 3), np.uint8), b"1", b"2"
+    store.put("a", old * 16, pixels)
+    with open(next(cache.rglob("*.px")), "rb"), monkeypatch.context() as patch:
+        if sys.platform != "win32":
+            patch.setattr(Path, "unlink", in_use)
+        store.put("a", old * 16, pixels)
+        store.put("a", new * 16, pixels * 2)
+    assert store.get("a", new * 16) is None and store.get("a", old * 16).max() == 1
+    store.put("a", new * 16, pixels * 2)
+    assert store.get("a", new * 16).max() == 2
 
 
 @pytest.mark.parametrize(

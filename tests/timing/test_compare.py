@@ -64,8 +64,10 @@ def test_arms_that_share_a_buffer_cannot_hide_a_difference():
 
 
 def test_tolerances_show_the_error_without_wrapping_round():
-    assert "close, largest error 3" in str(race(ZEROS, ZEROS + 3, same=loaderlab.within(3)))
-    assert "PSNR 48 dB" in str(race(ZEROS, ZEROS + 1, same=loaderlab.within(psnr=48)))
+    assert "close, largest error 3 (limit 3)" in str(
+        race(ZEROS, ZEROS + 3, same=loaderlab.within(3))
+    )
+    assert "PSNR 48 dB (limit 48 dB)" in str(race(ZEROS, ZEROS + 1, same=loaderlab.within(psnr=48)))
     assert "differs (why), mean error 9" in str(
         race(ZEROS, ZEROS + 9, same=loaderlab.different("why"))
     )

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 import loaderlab
-from loaderlab.timing.memory import growth_by_polling
+from loaderlab.processes import run_python
 
 
 def test_peak_memory_sees_pillow_and_a_freed_temporary():
@@ -18,8 +18,16 @@ def test_peak_memory_names_an_arm_that_fails():
         loaderlab.peak_memory({"bad": lambda: 1 / 0})
 
 
-def test_memory_can_be_measured_without_proc():
-    assert growth_by_polling(lambda: np.ones(2 * 10**7)) == pytest.approx(160e6, rel=0.2)
+AFTER_A_HIGHER_PEAK = """
+from loaderlab.timing.memory import growth_over_ballast
+len(b"x" * 200_000_000)
+print(growth_over_ballast(lambda: len(b"x" * 80_000_000)), growth_over_ballast(lambda: None))
+"""
+
+
+def test_the_systems_own_peak_shows_a_temporary_made_under_the_gil():
+    temporary, nothing = map(int, run_python(AFTER_A_HIGHER_PEAK).last_line.split())
+    assert temporary == pytest.approx(80e6, rel=0.05) and nothing < 2e6
 
 
 def test_large_outputs_are_compared_in_pieces():
