@@ -51,6 +51,10 @@ def _continues(machine: Sequence[Run], older: Run) -> bool:
     return beside and SET_ASIDE.fullmatch(path.name) is not None
 
 
+def _table_2_before_table_10(machine: Machine) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(9), machine.name.casefold())
+
+
 def group(runs: Sequence[Run]) -> list[Machine]:
     groups: list[list[Run]] = []
     for run in sorted(runs, key=_newness, reverse=True):
@@ -65,4 +69,4 @@ def group(runs: Sequence[Run]) -> list[Machine]:
         Machine(f"{label} ({runs[0].file})" if label in shared and runs[0].file else label, runs)
         for label, runs in zip(labels, groups, strict=True)
     ]
-    return sorted(machines, key=lambda machine: machine.name.casefold())
+    return sorted(machines, key=_table_2_before_table_10)
