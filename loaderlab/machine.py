@@ -3,9 +3,12 @@
 import hashlib
 import os
 import platform
+import re
 import secrets
+import subprocess
 import sys
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -30,11 +33,22 @@ def version(distribution: str) -> str:
         return "missing"
 
 
-def describe() -> dict[str, Any]:
-    import cpuinfo
+def _processor() -> str:
+    """Not through py-cpuinfo, whose probes can hang on Windows. Linux on Arm gives no name."""
+    if sys.platform == "win32":
+        import winreg
 
+        place = r"HARDWARE\DESCRIPTION\System\CentralProcessor\0"
+        with winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, place) as key:
+            return winreg.QueryValueEx(key, "ProcessorNameString")[0]
+    if sys.platform == "darwin":
+        return subprocess.getoutput("/usr/sbin/sysctl -n machdep.cpu.brand_string")
+    return "".join(re.findall(r"model name\s*:(.*)", Path("/proc/cpuinfo").read_text("utf-8"))[:1])
+
+
+def describe() -> dict[str, Any]:
     return {
-        "cpu": cpuinfo.get_cpu_info().get("brand_raw") or platform.machine(),
+        "cpu": _processor().strip() or platform.machine(),
         "cores": cores(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30),
         "system": f"{platform.system()} {platform.machine()}",

@@ -21,8 +21,12 @@ locations.NOTEBOOKS = pathlib.Path("course").resolve()
 machine.describe = dict
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 if sys.platform == "win32":  # where a test cannot press Ctrl-C for one process alone
-    import _thread, threading
-    threading.Thread(target=lambda: input() and _thread.interrupt_main(), daemon=True).start()
+    import _thread, threading, time
+    def press():
+        while not pathlib.Path("press").exists():
+            time.sleep(0.05)
+        _thread.interrupt_main()
+    threading.Thread(target=press, daemon=True).start()
 from loaderlab.commands.cli import main
 sys.exit(main(["run", "--out", "out"]))
 """
@@ -44,7 +48,7 @@ def running(tmp_path):
     for name, source in {"00_a": "1", "01_b": ENDLESS.format(str(begun)), "02_c": "1"}.items():
         notebook = new_notebook(cells=[new_code_cell(source)])
         nbformat.write(notebook, tmp_path / f"course/{name}.ipynb")
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-c", COMMAND], cwd=tmp_path, **pipes) as run:
         while not begun.exists():
             assert run.poll() is None, run.communicate()
@@ -53,10 +57,12 @@ def running(tmp_path):
         run.kill()
 
 
-def stop(run, how):
-    if sys.platform != "win32":
+def stop(run, how, folder):
+    if sys.platform == "win32":
+        (folder / "press").touch()
+    else:
         run.send_signal(how)
-    return run.communicate(b"now\n", timeout=60)[1].decode()
+    return run.communicate(timeout=60)[1].decode()
 
 
 def is_alive(pid):
@@ -71,7 +77,7 @@ def test_a_signal_gets_one_line_and_leaves_only_the_results(how, status, request
     if how == signal.SIGTERM and sys.platform == "win32":
         pytest.skip("Windows has no SIGTERM that a process can catch")
     run, scratch, *pids = request.getfixturevalue("running")
-    (line,) = stop(run, how).splitlines()
+    (line,) = stop(run, how, tmp_path).splitlines()
     assert run.returncode == status
     assert line == "loaderlab: interrupted; out holds the results of 1 finished lesson"
     lessons = json.loads((tmp_path / "out/results.json").read_bytes())["lessons"]
@@ -84,7 +90,7 @@ def test_a_second_run_is_kept_out_of_the_folder(running, tmp_path, capsys):
     before = (tmp_path / "out/results.json").read_bytes()
     assert main(["run", "01", "--out", str(tmp_path / "out")]) == 2
     assert "another run is using" in capsys.readouterr().err
-    stop(running[0], signal.SIGINT)
+    stop(running[0], signal.SIGINT, tmp_path)
     assert [path.read_bytes() for path in tmp_path.glob("out/*.json")] == [before]
 
 
