@@ -15,6 +15,7 @@ RGB = COLOURS[INDICES]
 GREY = RGB[..., 1]
 ALPHA = np.array([255, 128, 0, 60], np.uint8)[INDICES]
 RGBA = np.dstack([RGB, ALPHA])
+PILLOW_WRITES = ["PPM", "TGA", "PCX", "SGI", "QOI", "DDS", "DIB", "IM"]
 # How a camera stores an upright picture under each EXIF orientation.
 STORED = {
     1: lambda a: a,
@@ -63,6 +64,11 @@ def paletted(indices=INDICES):
 
 def chunk(kind, body):
     return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
+def with_chunk(data, kind, body, before=b"IDAT"):
+    place = data.index(before) - 4
+    return data[:place] + chunk(kind, body) + data[place:]
 
 
 def png(width, height, rows, depth=8, interlace=0):
@@ -131,6 +137,7 @@ def readable():
         "bmp padded": (encode(RGB[:, :93], "BMP"), RGB[:, :93]),
         "bmp palette": (encode(paletted(), "BMP"), RGB),
     }
+    cases |= rarer_formats()
     if features.check("avif"):
         cases["avif turned"] = (
             encode(STORED[6](RGB), "AVIF", exif=exif(6), subsampling="4:4:4"),
@@ -141,6 +148,56 @@ def readable():
             data = encode(store(RGB), kind, exif=exif(orientation))
             cases[f"{kind} orientation {orientation}"] = data, RGB
     return cases
+
+
+def rarer_formats():
+    bits, square = GREY > 100, RGB[:, 16:80]
+    twelve = (RGB * (4095 / 255)).round().astype(np.uint16)
+    large = RGB[:, 16:80].repeat(16, axis=0).repeat(16, axis=1)
+    icon = encode(large, "PNG")
+    sun = struct.pack(">8I", 0x59A66A95, 96, 64, 24, RGB.size, 3, 0, 0)
+    psd = b"8BPS" + struct.pack(">H6xHIIHH14x", 1, 3, 64, 96, 8, 3)
+    xpm = b'/* XPM */\nstatic char *a[] = {\n"2 1 2 1",\n"a c #C81E3C",\n"b c #28B446",\n"ab"\n};\n'
+    cases = {kind.lower(): (encode(RGB, kind), RGB) for kind in PILLOW_WRITES}
+    return cases | {
+        "jpeg 12-bit": (imagecodecs.jpeg8_encode(twelve, 98, subsampling="444"), RGB),
+        "ljpg 8-bit": (imagecodecs.jpeg8_encode(RGB, lossless=True), RGB),
+        "ljpg 16-bit": (
+            imagecodecs.jpeg8_encode(deep(GREY), lossless=True, bitspersample=16),
+            GREY,
+        ),
+        "ljpg 12-bit": (imagecodecs.jpeg8_encode(twelve, lossless=True, bitspersample=12), RGB),
+        "jls": (imagecodecs.jpegls_encode(RGB), RGB),
+        "jls 16-bit": (imagecodecs.jpegls_encode(deep(GREY)), GREY),
+        "jp2": (encode(RGBA, "JPEG2000"), RGB),
+        "jp2 cmyk": (encode(Image.fromarray(RGB).convert("CMYK"), "JPEG2000"), RGB),
+        "j2k tiles": (encode(GREY, "JPEG2000", no_jp2=True, tile_size=(32, 32)), GREY),
+        "jp2 12-bit": (imagecodecs.jpeg2k_encode(twelve, bitspersample=12), RGB),
+        "jp2 white": (imagecodecs.jpeg2k_encode(deep(RGB) | 0xFFFF), RGB | 255),
+        "pgm 16-bit": (b"P5 96 64 65535\n" + deep(GREY).astype(">u2").tobytes(), GREY),
+        "pbm": (encode(bits[:, :93], "PPM"), bits[:, :93] * 255),
+        "pfm": (b"PF\n96 64\n-1.0\n" + (RGB[::-1] / 255).astype("<f4").tobytes(), RGB),
+        "tga packed": (encode(RGBA, "TGA", rle=True), RGB),
+        "tga palette": (encode(paletted(), "TGA"), RGB),
+        "pcx palette": (encode(paletted(), "PCX"), RGB),
+        "dcx": (struct.pack("<3I", 0x3ADE68B1, 12, 0) + encode(RGB, "PCX"), RGB),
+        "sgi 16-bit": (encode(GREY, "SGI", bpc=2), GREY),
+        "ico": (encode(square, "ICO"), square),
+        "ico bitmap": (encode(square, "ICO", bitmap_format="bmp"), square),
+        "icns": (
+            struct.pack(">4sI4sI", b"icns", len(icon) + 16, b"ic10", len(icon) + 8) + icon,
+            large,
+        ),
+        "blp": (encode(paletted(), "BLP"), RGB),
+        "msp": (encode(bits, "MSP"), bits * 255),
+        "xbm": (encode(bits, "XBM"), bits * 255),
+        "xpm": (xpm, COLOURS[None, :2]),
+        "sun": (sun + RGB.tobytes(), RGB),
+        "psd": (psd + np.moveaxis(RGB, 2, 0).tobytes(), RGB),
+        "im 16-bit": (encode(deep(GREY), "IM"), GREY),
+        "gif cleared": (encode(paletted(), "GIF", disposal=2), RGB),
+        "tiff lab lossy": (encode(Image.fromarray(RGB).convert("LAB"), "TIFF"), RGB),
+    }
 
 
 def fill(folder, files):

@@ -1,109 +1,141 @@
 """JPEG through libjpeg-turbo: whole, at reduced scale, or only down to the last row needed."""
 
-import re
 import struct
+from contextlib import suppress
 
 import numpy as np
 import simplejpeg
 
-from .picture import Picture, exif_orientation
-from .pillow import PillowPicture
+from .jpeg_header import ARITHMETIC, END, JPEG_LS, LOSSLESS, START, Header, restart_markers
+from .jpeg_stream import HOLE, Stream, needed_segments
+from .picture import TRUNCATED, Picture, Refusal, from_bare_paper, from_ycbcr, too_many_bands
 
-MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")  # those that start a segment, and END
-END, SCAN, EXIF = b"\xff\xd9", 0xDA, 0xE1
-FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
-SEQUENTIAL = (0xC0, 0xC1)
-# APP0 and APP14 say which colour space is used, so they are not mere metadata.
-METADATA = {*range(0xE1, 0xEE), 0xEF, 0xFE}
-LOST_PIXELS = re.compile("premature end|bad (huffman|arithmetic) code|instead of RST", re.I)
+MODES = {1: "grey", 3: "RGB", 4: "CMYK"}
+TURBO_SAMPLING = {
+    bytes.fromhex(factors)
+    for luma in ("11", "21", "12", "22", "41", "14")
+    for factors in (f"{luma}1111", f"{luma}1111{luma}", "221212", "222121", "121212", "212121")
+}
+MAX_SIDE = 65_500
 
 
 class Jpeg(Picture):
     format = "JPEG"
 
     def __init__(self, data: bytes) -> None:
+        while data.startswith(START, 2):
+            data = data[2:]
         self._data = data
-        self._segments: list[tuple[int, int, int]] = []  # kind, start, stop
-        self._frame = 0
-        self._tidy = True
-        position, kind, exif_seen = 2, 0, False
-        while kind != SCAN:
-            found = MARKER.search(data, position)
-            if found is None or found[0] == END:
-                raise ValueError("truncated: the file ends inside its header")
-            start = found.start()
-            self._tidy &= start == position
-            kind = data[start + 1]
-            position = start + 2 + int.from_bytes(data[start + 2 : start + 4])
-            self._segments.append((kind, start, position))
-            if kind in FRAMES:
-                self._frame = start
-            elif kind == EXIF and not exif_seen and data.startswith(b"Exif\0", start + 4):
-                self.orientation, exif_seen = exif_orientation(data[start + 10 : position]), True
-        if not self._frame:
-            raise ValueError("damaged: the header gives no size")
-        self._scan = start
-        self.height, self.width, channels = struct.unpack_from(">HHB", data, self._frame + 5)
-        self.mode = {1: "grey", 3: "RGB"}.get(channels, "CMYK")
-        self._sequential = data[self._frame + 1] in SEQUENTIAL
-        self.scalable = self.mode != "CMYK"
+        self.header = header = Header(data)
+        self.height, self.width, self.orientation = header.height, header.width, header.orientation
+        self._lossy = lossy = header.kind not in (LOSSLESS, JPEG_LS)
+        if header.bits not in ((8, 12) if lossy else range(2, 17)):
+            raise Refusal(f"unsupported: {header.bits}-bit {'lossy' if lossy else 'lossless'} JPEG")
+        if max(self.height, self.width) > MAX_SIDE:
+            raise Refusal(f"too large: a JPEG's sides may be {MAX_SIDE:,} pixels at most")
+        depth = "" if header.bits == 8 else f"{header.bits}-bit "
+        self.mode = depth + ("" if lossy else "lossless ") + MODES.get(header.channels, "bands")
+        # simplejpeg must see no other kind of frame: a lossless one overruns its buffer.
+        usual = header.channels == 1 or header.sampling in TURBO_SAMPLING
+        self._suits_turbo = lossy and header.bits == 8 and usual
+        self.scalable = self._suits_turbo and header.channels != 4
 
     def decode(self) -> np.ndarray:
         return self.decode_part(1)
 
     def decode_part(self, reduction: int, rows: int | None = None) -> np.ndarray:
-        if self.scalable and self._tidy:
+        if self.scalable:
+            return self.samples(reduction, rows)
+        header = self.header
+        inks = self._lossy or header.adobe_transform is not None
+        if header.channels not in MODES or (header.channels == 4 and not inks):
+            raise too_many_bands(header.channels)
+        samples, white = self.samples(), 2**header.bits - 1
+        if header.channels == 4:
+            return self.to_rgb(samples, white, from_bare_paper)
+        return self.to_rgb(samples, white, from_ycbcr if self._lossless_ycbcr() else None)
+
+    def samples(self, reduction: int = 1, rows: int | None = None) -> np.ndarray:
+        """RGB if `scalable`, and otherwise at the file's own depth. Raises if any are missing."""
+        header = self.header
+        if header.kind == JPEG_LS:
+            return self._jpeg_ls()
+        # An arithmetic decoder gives no warning when its data runs out.
+        warns = self._suits_turbo and header.kind not in ARITHMETIC
+        if warns and header.tidy:
+            if not header.one_scan:
+                needed_segments(self._data, header)  # nor does any, if whole scans are missing
             try:
-                if rows is not None and self._sequential and self._data.endswith(END):
-                    return self._top_rows(reduction, rows)
-                return self._turbo(self._data, reduction, self.height)
+                top = self._top_rows(reduction, rows) if rows and header.one_scan else None
+                return self._turbo(self._data, reduction) if top is None else top
             except ValueError:
                 pass
-        return self._decode_irregular(reduction)
+        self.irregular = True
+        stream = Stream(self._data, header)
+        if self._suits_turbo:
+            try:
+                if warns:
+                    return self._turbo(stream.joined(), reduction)
+                self._turbo(stream.joined(), 8)
+            except ValueError as error:
+                if " bad " in str(error):  # an impossible code: the data is there, but wrong
+                    raise Refusal(f"damaged: {error}") from error
+        data, samples = stream.proven(self._leniently)
+        return self._turbo(data, reduction, strict=False) if self.scalable else samples
 
-    def _turbo(
-        self, data: bytes | bytearray, reduction: int, height: int, out: np.ndarray | None = None
-    ) -> np.ndarray:
-        if reduction == 1:
-            return simplejpeg.decode_jpeg(data, buffer=out)
-        rows, columns = -(-height // reduction), -(-self.width // reduction)
-        return simplejpeg.decode_jpeg(data, min_height=rows, min_width=columns, buffer=out)
+    def _turbo(self, data: bytes, reduction: int, strict: bool = True) -> np.ndarray:
+        return simplejpeg.decode_jpeg(
+            data,
+            "RGB" if self.scalable else "CMYK",
+            min_height=-(-self.height // reduction),
+            min_width=-(-self.width // reduction),
+            strict=strict,
+        )
 
-    def _top_rows(self, reduction: int, rows: int) -> np.ndarray:
+    def _top_rows(self, reduction: int, rows: int) -> np.ndarray | None:
         """Tell the decoder that the image is shorter than it is, so that it stops early."""
+        header, data, stop = self.header, self._data, len(self._data) - 2
         # Two spare rows, because subsampled colour is interpolated from the row below.
-        height = min((rows + 2) * reduction, self.height)
-        data = bytearray(self._data)
-        struct.pack_into(">H", data, self._frame + 5, height)
-        out = np.empty((-(-height // reduction), -(-self.width // reduction), 3), np.uint8)
+        height = (rows + 2) * reduction
+        if height >= self.height or not data.endswith(END):
+            return None
+        if data.endswith(b"\0\0" + END) or data.find(HOLE, header.scan_data) >= 0:
+            return None  # zeros in place of data show only once the whole scan is decoded
+        if header.restart_interval:
+            runs = -(-header.units(height, header.channel_ids) // header.restart_interval)
+            markers = restart_markers(data, header.scan_data)
+            stop = markers[runs - 1] if runs <= len(markers) else stop
+        shorter = bytearray(memoryview(data)[: stop + 2])
+        shorter[-2:] = END
+        struct.pack_into(">H", shorter, header.frame + 5, height)
+        out = np.empty((rows + 2, -(-self.width // reduction), 3), np.uint8)
         try:
-            self._turbo(data, reduction, height, out)
+            simplejpeg.decode_jpeg(shorter, min_height=len(out), min_width=out.shape[1], buffer=out)
         except ValueError as error:
-            # With `out` filled, the decoder complains of the rows that it was told are not there.
-            if "extraneous bytes" not in str(error) or height == self.height:
+            # Only this, the unwanted rows, comes after `out` is full and so can hide nothing.
+            if not str(error).endswith("extraneous bytes before marker 0xd9"):
                 raise
         return out
 
-    def _decode_irregular(self, reduction: int) -> np.ndarray:
-        """Forgive whatever leaves the pixels whole, and nothing else."""
-        self.irregular = self.scalable
-        kept = [self._data[a:b] for kind, a, b in self._segments[:-1] if kind not in METADATA]
-        data = b"".join([b"\xff\xd8", *kept, self._data[self._scan :]])
-        ended = self._data.find(END, self._scan) >= 0
-        truncated = ValueError("truncated: the file ends before its pixels do")
-        if not ended and not self._sequential:
-            raise truncated
-        data += b"" if ended else END
-        try:
-            pixels = self._turbo(data, reduction, self.height)
-            if self.scalable:
-                return pixels
-        except ValueError as error:
-            if not ended:
-                raise truncated from error
-            if LOST_PIXELS.search(str(error)):
-                raise ValueError(f"truncated or damaged: {error}") from error
-        from PIL import Image, JpegImagePlugin
+    def _lossless_ycbcr(self) -> bool:
+        header = self.header
+        ycbcr = header.jfif or bool(header.adobe_transform)
+        return header.kind == LOSSLESS and header.channels == 3 and ycbcr
 
-        pixels = PillowPicture(data, JpegImagePlugin.JpegImageFile).decode()
-        return pixels if reduction == 1 else np.array(Image.fromarray(pixels).reduce(reduction))
+    def _leniently(self, data: bytes) -> np.ndarray:
+        import imagecodecs
+
+        space = "YCbCr" if self._lossless_ycbcr() else None  # which libjpeg will not convert
+        return imagecodecs.jpeg8_decode(data, colorspace=space, outcolorspace=space)
+
+    def _jpeg_ls(self) -> np.ndarray:
+        """This decoder notices missing data itself, but takes seconds if the end marker is too."""
+        import imagecodecs
+
+        if self._data.find(END, self.header.scan_data) >= 0:
+            return imagecodecs.jpegls_decode(self._data)
+        length = len(self._data.rstrip(b"\0"))
+        for zeros in range(3):
+            with suppress(imagecodecs.JpeglsError):
+                return imagecodecs.jpegls_decode(self._data[: length + zeros] + END)
+        raise Refusal(TRUNCATED)

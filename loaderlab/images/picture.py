@@ -1,11 +1,17 @@
-"""What every format has in common: a header, an orientation, and samples that become RGB."""
+"""What every format has in common: a header, and samples that become 8-bit RGB."""
 
-import struct
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
-ORIENTATION_TAG = 274
+PIECE = 2**17  # pixels converted at a time, so that the temporaries stay small
+TRUNCATED = "truncated: the file ends before its pixels do"
+
+
+class Refusal(ValueError):
+    """A cause in our own words. Any other error from a decoder is taken for damage."""
 
 
 class Picture(ABC):
@@ -17,7 +23,8 @@ class Picture(ABC):
     mode: str  # such as "RGB", "grey", "palette" or "16-bit RGB"
     orientation: int = 1
     scalable: bool = False
-    irregular: bool = False  # set by decoding: whole, but against the rules of its format
+    irregular: bool = False  # set by decoding: whole, but some decoders refuse it
+    bits_used: int = 0  # set by decoding 16-bit samples: how many the brightest needs
 
     @abstractmethod
     def decode(self) -> np.ndarray:
@@ -27,53 +34,73 @@ class Picture(ABC):
         """At least the first `rows` rows at 1/`reduction` scale, which is 1 unless `scalable`."""
         return self.decode()
 
-
-def exif_orientation(exif: bytes) -> int:
-    """The orientation, 1 to 8, in an EXIF block. A missing, damaged or illegal one counts as 1."""
-    exif = exif.removeprefix(b"Exif\0\0")
-    order = "<" if exif[:2] == b"II" else ">"
-    try:
-        (directory,) = struct.unpack_from(order + "I", exif, 4)
-        (entries,) = struct.unpack_from(order + "H", exif, directory)
-        for entry in range(directory + 2, directory + 2 + 12 * entries, 12):
-            tag, kind = struct.unpack_from(order + "HH", exif, entry)
-            if tag == ORIENTATION_TAG:
-                layout = {1: "B", 4: "I", 9: "i"}.get(kind, "H")
-                (value,) = struct.unpack_from(order + layout, exif, entry + 8)
-                return value if 1 <= value <= 8 else 1
-    except struct.error:
-        pass
-    return 1
-
-
-def turns(orientation: int) -> tuple[bool, bool, bool]:
-    """The steps to upright, in order: swap the axes, reverse the rows, reverse the columns."""
-    return orientation >= 5, orientation in (3, 4, 7, 8), orientation in (2, 3, 6, 7)
-
-
-def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    swap, reverse_rows, reverse_columns = turns(orientation)
-    pixels = pixels.swapaxes(0, 1) if swap else pixels
-    return pixels[:: -1 if reverse_rows else 1, :: -1 if reverse_columns else 1]
+    def to_rgb(
+        self,
+        samples: np.ndarray,
+        white: int,
+        convert: Callable[[np.ndarray], np.ndarray] | None = None,
+    ) -> np.ndarray:
+        """Scale to 8 bits, then repeat grey and drop alpha, or else `convert` the colours."""
+        samples = np.atleast_3d(samples)
+        colours = samples[..., : 3 if samples.shape[2] >= 3 else 1]
+        if samples.dtype.kind not in "bu" or samples.itemsize > 2:
+            low, high = colours.min(), colours.max()
+            if not (samples.dtype.kind == "f" and low >= -0.001 and high <= 1.001):
+                raise Refusal(
+                    f"its {samples.dtype.name} samples, from {low:g} to {high:g}, have no agreed "
+                    "black and white; read it with tifffile or imagecodecs and scale it yourself"
+                )
+        elif white == 65535:
+            self.bits_used = int(colours.max()).bit_length()
+        if convert is not None:
+            return in_pieces(lambda piece: convert(to_8_bit(piece, white)), samples)
+        if samples.dtype == np.uint8 and white == 255:
+            return colours if colours.shape[2] == 3 else colours.repeat(3, axis=2)
+        return in_pieces(lambda piece: to_8_bit(piece, white), colours)
 
 
-def to_8_bit(samples: np.ndarray, bits: int) -> np.ndarray:
-    """Scale samples of any depth to 0-255, rounding to nearest."""
-    if samples.dtype.kind == "b":
-        return samples * np.uint8(255)
-    if samples.dtype.kind == "u" and bits <= 16:
-        if bits == 8:
-            return samples
-        return (np.arange(2**bits) * (255 / (2**bits - 1))).round().astype(np.uint8)[samples]
-    if samples.dtype.kind == "f" and samples.min() >= -0.001 and samples.max() <= 1.001:
-        return (samples * 255).round().astype(np.uint8)
-    raise ValueError(
-        f"its {samples.dtype} samples, from {samples.min():g} to {samples.max():g}, have no "
-        "agreed black and white; read it with tifffile and scale it yourself"
-    )
+def too_many_bands(count: int) -> Refusal:
+    return Refusal(f"it has {count} bands, and nothing says which are red, green and blue")
 
 
-def to_three_channels(pixels: np.ndarray) -> np.ndarray:
-    """Repeat grey and drop alpha."""
-    pixels = np.atleast_3d(pixels)
-    return pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, axis=2)
+def in_pieces(convert: Callable[[np.ndarray], np.ndarray], samples: np.ndarray) -> np.ndarray:
+    """Make RGB a few rows at a time. `convert` returns one channel or three."""
+    pixels = np.empty((*samples.shape[:2], 3), np.uint8)
+    rows = max(PIECE // samples.shape[1], 1)
+    for top in range(0, len(samples), rows):
+        piece = convert(samples[top : top + rows])
+        pixels[top : top + rows] = piece.repeat(3, axis=2) if piece.shape[2] == 1 else piece
+    return pixels
+
+
+def to_8_bit(samples: np.ndarray, white: int) -> np.ndarray:
+    """Scale integers up to `white`, or floats up to 1, rounding to nearest."""
+    if samples.dtype.kind == "f":
+        return (samples * 255).round().clip(0, 255).astype(np.uint8)
+    if samples.dtype == np.uint8 and white == 255:
+        return samples
+    return _levels(white).take(samples, mode="clip")
+
+
+@lru_cache(maxsize=8)
+def _levels(white: int) -> np.ndarray:
+    return (np.arange(white + 1) * 255 / white).round().astype(np.uint8)
+
+
+def from_bare_paper(paper: np.ndarray) -> np.ndarray:
+    """RGB from inverted CMYK: the share of the paper that each ink leaves bare."""
+    black = paper[..., 3].astype(np.uint16)
+    return np.dstack([(paper[..., ink] * black + 127) // 255 for ink in range(3)])
+
+
+def from_ycbcr(
+    samples: np.ndarray,
+    luma: tuple[float, ...] = (0.299, 0.587, 0.114),
+    levels: tuple[float, ...] = (0, 255, 128, 255, 128, 255),
+) -> np.ndarray:
+    """`luma` weighs red, green and blue. `levels` gives each channel's zero and full value."""
+    zero, full = np.array(levels).reshape(3, 2).T
+    y, cb, cr = np.moveaxis((samples[..., :3] - zero) * ((255, 127, 127) / (full - zero)), 2, 0)
+    red, blue = y + cr * (2 - 2 * luma[0]), y + cb * (2 - 2 * luma[2])
+    green = (y - luma[0] * red - luma[2] * blue) / luma[1]
+    return np.dstack([red, green, blue]).round().clip(0, 255)

@@ -1,27 +1,33 @@
-"""GIF, BMP, AVIF and HEIC, and the rare file that the faster decoders refuse."""
+"""The formats that Pillow decodes, whatever its global settings are."""
 
 import io
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageFile
+from PIL import ImageFile
 
-from .picture import Picture, exif_orientation
+from .orientation import stated_orientation
+from .picture import TRUNCATED, Picture, Refusal
 
 Plugin = Callable[[Any], ImageFile.ImageFile]
-MODE_NAMES = {"1": "1-bit", "L": "grey", "P": "palette"}
+MODE_NAMES = {"1": "1-bit", "L": "grey", "P": "palette", "I;16": "16-bit grey"}
+# Pillow's own loop, seeing a copy of its globals: that setting would hide a decoder's errors.
+_load_strictly = FunctionType(
+    ImageFile.ImageFile.load.__code__, vars(ImageFile) | {"LOAD_TRUNCATED_IMAGES": False}
+)
 
 
 class _NoShortReads(io.BytesIO):
-    """Makes running out of data an error, even where LOAD_TRUNCATED_IMAGES has been set."""
+    """Makes running out of data an error. Some of Pillow's decoders would go on in black."""
 
-    decoding = False
+    block = 0  # while decoding: the size of the reads that may come up short
 
     def read(self, size: int | None = -1, /) -> bytes:
         data = super().read(size)
-        if self.decoding and size and not data:
-            raise ValueError("truncated: the file ends before its pixels do")
+        if self.block and size and len(data) < (size if size < self.block else 1):
+            raise Refusal(TRUNCATED)
         return data
 
 
@@ -30,15 +36,22 @@ class PillowPicture(Picture):
 
     def __init__(self, data: bytes, plugin: Plugin) -> None:
         self._stream = _NoShortReads(data)
-        self._image = image = plugin(self._stream)
+        try:
+            self.image = image = plugin(self._stream)
+        except (SyntaxError, OSError, ValueError) as error:
+            raise Refusal(f"truncated, damaged or of an unsupported kind: {error}") from error
         self.format = str(image.format)
         self.width, self.height = image.size
         self.mode = MODE_NAMES.get(image.mode, image.mode)
-        self.orientation = exif_orientation(image.info.get("exif") or b"")
+        self.orientation = stated_orientation(image.info.get("exif"), image.info.get("xmp"))
 
     def decode(self) -> np.ndarray:
-        self._stream.decoding = True
-        image: Image.Image = self._image
+        image = self.image
+        self._stream.block = ImageFile.MAXBLOCK
+        if type(image).load is ImageFile.ImageFile.load:
+            _load_strictly(image)
         image.load()
+        if image.mode.split(";")[0] in ("I", "F"):  # which convert() would clip
+            return self.to_rgb(np.asarray(image), 65535)
         image.info.pop("transparency", None)  # alpha is dropped, and convert() would warn of it
         return np.array(image if image.mode == "RGB" else image.convert("RGB"))

@@ -1,123 +1,119 @@
-"""read_rgb: any ordinary image file as upright 8-bit RGB, or an error that says why not."""
+"""read_rgb: any ordinary image as upright 8-bit RGB, or an error that says why not."""
 
+import io
+import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import BinaryIO
+from contextvars import ContextVar
+from typing import IO, BinaryIO
 
 import numpy as np
 
-from .jpeg import Jpeg
-from .picture import Picture, upright
-from .pillow import PillowPicture
+from .formats import HEAD, read_header, sniff
+from .orientation import upright
+from .picture import Picture, Refusal
 
+Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 MAX_PIXELS = 500_000_000
-BMP_HEADER_SIZES = (12, 40, 52, 56, 64, 108, 124)
+LIKE_A_PATH = re.compile(rb"[^\0-\x1f<>\xff]+")
+
+# These two log remarks on files that they can read. Only those made during our reads are dropped.
+_reading = ContextVar("reading", default=False)
+for _library in ("tifffile", "imagecodecs"):
+    logging.getLogger(_library).addFilter(lambda record: not _reading.get())
 
 
 class UnreadableImage(ValueError):
     """A file could not be read as an image. The message is "PATH: cause"."""
 
 
-def sniff(head: bytes) -> str | None:
-    """The format of a file that starts with these 32 bytes."""
-    if head.startswith(b"\xff\xd8\xff"):
-        return "JPEG"
-    if head.startswith(b"\x89PNG\r\n\x1a\n"):
-        return "PNG"
-    if head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
-        return "TIFF"
-    if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
-        return "WebP"
-    if head.startswith((b"GIF87a", b"GIF89a")):
-        return "GIF"
-    if head.startswith(b"BM") and int.from_bytes(head[14:18], "little") in BMP_HEADER_SIZES:
-        return "BMP"
-    if head[4:8] == b"ftyp":
-        brands = {head[start : start + 4] for start in range(8, 32, 4)}
-        if brands & {b"avif", b"avis"}:
-            return "AVIF"
-        if brands & {b"heic", b"heix", b"hevc", b"hevx", b"mif1", b"msf1"}:
-            return "HEIC"
-    return None
+class OutOfMemory(UnreadableImage, MemoryError):
+    """No fault of the file's, so it is a MemoryError too."""
 
 
-def _open(file: BinaryIO) -> Picture:
-    """Decoders are imported as they are met, so a worker that sees only JPEGs starts sooner."""
-    head = file.read(32)
-    file.seek(0)
-    match sniff(head):
-        case "JPEG":
-            return Jpeg(file.read())
-        case "PNG":
-            from .png import Png
+def name_of(source: Source) -> str:
+    """What an error calls it."""
+    if isinstance(source, str | os.PathLike):
+        name = os.fsdecode(source)
+    elif isinstance(source, bytes | bytearray | memoryview):
+        name = f"<{memoryview(source).nbytes:,} bytes>"
+    else:
+        given = getattr(source, "name", None)
+        name = given if given and isinstance(given, str) else f"<{type(source).__name__}>"
+    return name if len(name) <= 400 else f"{name[:100]}...{name[-100:]}"
 
-            return Png(file)
-        case "TIFF":
-            from .tiff import Tiff
 
-            return Tiff(file)
-        case "WebP":
-            from .webp import WebP
+def _names_a_file(data: bytes) -> bool:
+    """Or was meant to: a missing file should be reported as that."""
+    if len(data) > 4096:
+        return False
+    return os.path.lexists(data) or bool(LIKE_A_PATH.fullmatch(data) and not sniff(data[:HEAD]))
 
-            return WebP(file.read())
-        case "GIF":
-            from PIL import GifImagePlugin
 
-            return PillowPicture(file.read(), GifImagePlugin.GifImageFile)
-        case "BMP":
-            from PIL import BmpImagePlugin
-
-            return PillowPicture(file.read(), BmpImagePlugin.BmpImageFile)
-        case "AVIF":
-            from PIL import AvifImagePlugin
-
-            if not AvifImagePlugin.SUPPORTED:
-                raise ValueError(
-                    "this build of Pillow has no AVIF decoder: pip install --force-reinstall pillow"
-                )
-            return PillowPicture(file.read(), AvifImagePlugin.AvifImageFile)
-        case "HEIC":
-            try:
-                from pillow_heif import HeifImageFile
-            except ImportError:
-                raise ValueError("HEIC needs a decoder: pip install pillow-heif") from None
-            return PillowPicture(file.read(), HeifImageFile)
-    if not head:
-        raise ValueError("empty: the file has no bytes")
-    raise ValueError(f"not an image in a format that can be read: it starts with {head[:12]!r}")
+def _file(source: Source) -> BinaryIO:
+    """A file of our own, so that the caller's stays open and need not be able to seek."""
+    if isinstance(source, str | os.PathLike):
+        return open(source, "rb", buffering=0)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return io.BytesIO(bytes(source))
+    data = source.read()
+    if not data and isinstance(source, io.BytesIO):  # just written to, and not rewound
+        data = source.getvalue()
+    if not data:
+        raise Refusal("empty: no bytes are left to read; if it has been read already, seek(0)")
+    if isinstance(data, str):
+        raise Refusal('it is open as text: open it with "rb"')
+    return io.BytesIO(data)
 
 
 @contextmanager
-def opened(path: str | os.PathLike[str]) -> Iterator[Picture]:
+def opened(source: Source) -> Iterator[Picture]:
     """Read a file's header. Whatever goes wrong, here or in decoding, is an UnreadableImage."""
-    path = os.fspath(path)
+    token = _reading.set(True)
     try:
-        with open(path, "rb", buffering=0) as file:
-            picture = _open(file)
+        with _file(source) as file:
+            picture = read_header(file)
             if picture.width * picture.height > MAX_PIXELS:
                 size = f"{picture.width} x {picture.height}"
-                raise ValueError(f"too large: {size} is over {MAX_PIXELS // 10**6} megapixels")
-            if not picture.width * picture.height:
-                raise ValueError("damaged: the header gives a size of zero")
+                raise Refusal(f"too large: {size} is over {MAX_PIXELS // 10**6} megapixels")
+            if min(picture.width, picture.height) < 1:
+                raise Refusal("damaged: the header gives a size of zero")
             yield picture
-    except (MemoryError, ImportError):  # no fault of the file's
+    except ImportError:  # no fault of the file's
         raise
     except Exception as error:  # decoders raise anything from struct.error to SyntaxError
-        cause = getattr(error, "strerror", None) or str(error)
-        if type(error) is not ValueError and not getattr(error, "strerror", None):
-            cause = f"truncated or damaged: {cause or type(error).__name__}"
-        raise UnreadableImage(f"{path}: {cause}") from error
+        name, said = name_of(source), str(error)[:200] or type(error).__name__
+        if isinstance(error, MemoryError) or "Insufficient memory" in said:
+            raise OutOfMemory(f"{name}: out of memory while reading it") from error
+        if isinstance(error, NotImplementedError):
+            said = f"unsupported: {said}"
+        elif not isinstance(error, Refusal):
+            said = getattr(error, "strerror", None) or f"truncated or damaged: {said}"
+        raise UnreadableImage(f"{name}: {said}") from error
+    finally:
+        _reading.reset(token)
 
 
-def read_rgb(path: str | os.PathLike[str]) -> np.ndarray:
+def read_rgb(path: Source) -> np.ndarray:
     """Read an image as a writable, contiguous uint8 array of shape (height, width, 3).
 
-    The format is found from the content. The result is upright, with 16-bit samples scaled,
-    alpha dropped, and only the first frame. Raises UnreadableImage, which is a ValueError.
+    Takes a path, the encoded bytes, or an open binary file. The format is found from the content.
+    The result is upright, with 16-bit samples scaled, alpha dropped, and only the first frame.
+    Raises UnreadableImage, which is a ValueError.
     """
+    if isinstance(path, bytes) and _names_a_file(path):
+        path = os.fsdecode(path)
+    elif not isinstance(path, str | os.PathLike | bytes | bytearray | memoryview):
+        if isinstance(path, io.TextIOBase) or not hasattr(path, "read"):
+            text = isinstance(path, io.TextIOBase)
+            given = f'{name_of(path)} open as text: use "rb"' if text else type(path).__name__
+            raise TypeError(f"read_rgb takes a path, bytes or a binary file, not {given}")
+        if getattr(path, "closed", False):
+            raise UnreadableImage(f"{name_of(path)}: the file is closed")
     with opened(path) as picture:
         pixels = upright(picture.decode(), picture.orientation)
-    if pixels.flags.c_contiguous and pixels.flags.writeable and min(pixels.strides) > 0:
-        return pixels
-    return pixels.copy()
+        if pixels.flags.c_contiguous and pixels.flags.writeable and min(pixels.strides) > 0:
+            return pixels
+        return pixels.copy()

@@ -3,112 +3,82 @@
 import hashlib
 import heapq
 import os
+import sys
 import threading
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, TypeVar
 
-from ..units import counted
-from .reader import UnreadableImage, opened, sniff
+from .audit import Facts, Scan, printable
+from .formats import HEAD, WEAK, sniff
+from .reader import UnreadableImage, name_of, opened
 from .walk import walk
 
+__all__ = ["HUGE_PIXELS", "Facts", "Scan", "printable", "scan_images"]
+T = TypeVar("T")
 SUFFIXES = (
     ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp",
-    ".gif", ".heic", ".heif", ".avif",
+    ".gif", ".heic", ".heif", ".avif", ".ppm", ".pgm", ".pbm", ".pnm", ".pfm", ".jp2", ".j2k",
+    ".jpf", ".jpx", ".jls", ".jxl", ".tga", ".pcx", ".qoi", ".psd", ".sgi", ".ico", ".dib", ".xbm",
+    ".xpm",
 )  # fmt: skip
 DEFAULT_LIMIT = 10_000
+QUIET_LIMIT = 1000  # a scan that opens no more shows no progress
+CHUNK = 512  # files handed to the threads at a time: a waiting task takes 2 kB
 HUGE_PIXELS = 50_000_000
 NOT_IMAGES = "other files that are not images"
 _one_huge_at_a_time = threading.Lock()
 
 
-class Facts(NamedTuple):
-    format: str
-    mode: str
-    width: int
-    height: int
-    rotated: bool
-    irregular: bool
-    size: int
-
-
-@dataclass(repr=False)
-class Scan:
-    """`images` can all be read by read_rgb. `unreadable` gives each other image's cause."""
-
-    images: list[Path] = field(default_factory=list)
-    unreadable: dict[Path, str] = field(default_factory=dict)
-    root: Path = Path()
-    facts: dict[Path, Facts] = field(default_factory=dict)
-    skipped: Counter[str] = field(default_factory=Counter)
-    total: int = 0
-    unopened: int = 0
-
-    def fingerprint(self) -> str:
-        """Tells data sets apart without revealing a name."""
-        facts = repr(sorted(map(tuple, self.facts.values())))
-        return f"own-{hashlib.sha256(facts.encode()).hexdigest()[:8]}"
-
-    def __repr__(self) -> str:
-        facts = self.facts.values()
-        lines = [f"Found {counted(self.total, 'file')}."]
-        if self.unopened:
-            lines.append(f"  {self.unopened:,} not opened: the rest are a seeded sample")
-        lines.append(f"  {counted(len(self.images), 'readable image')}")
-        if facts:
-            pixels = sorted(facts, key=lambda fact: fact.width * fact.height)
-            sizes = [
-                f"{f.width}x{f.height}" for f in (pixels[0], pixels[len(pixels) // 2], pixels[-1])
-            ]
-            lines += [
-                f"    formats: {_tallied(fact.format for fact in facts)}",
-                f"    modes: {_tallied(fact.mode for fact in facts)}",
-                "    sizes: smallest {}, median {}, largest {}".format(*sizes),
-                f"    to be turned or mirrored (EXIF): {sum(fact.rotated for fact in facts):,}",
-            ]
-        if self.unreadable:
-            lines.append(f"  {len(self.unreadable):,} unreadable")
-            for path, cause in list(self.unreadable.items())[:10]:
-                lines.append(f"    {printable(path.relative_to(self.root))}: {cause}")
-            if len(self.unreadable) > 10:
-                lines.append("    ... scan_images(folder).unreadable has them all")
-        lines += [f"  {count:,} skipped: {why}" for why, count in sorted(self.skipped.items())]
-        return "\n".join(lines)
-
-
-def printable(path: Path) -> str:
-    """A name with its control characters and undecodable bytes spelled out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in path.as_posix())
-
-
-def _tallied(names: Iterable[str]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in Counter(names).most_common())
-
-
-def _examine(path: Path) -> Facts | str | None:
+def _examine(path: str) -> Facts | str | None:
     """Facts, or the cause of failure, or None for something that never claimed to be an image."""
+    doubtful = False
     try:
-        if not path.name.lower().endswith(SUFFIXES):
+        if not path.lower().endswith(SUFFIXES):
             with open(path, "rb") as file:
-                if sniff(file.read(32)) is None:
-                    return None
+                kind = sniff(head := file.read(HEAD))
+                if kind == "TGA":  # an array of small numbers can pass for one, and even decode
+                    file.seek(-18, 2)
+                    kind = kind if file.read().startswith(b"TRUEVISION") else None
+            if kind is None:
+                return None
+            doubtful = kind in WEAK or "".join(head.decode("latin-1").split()).isprintable()
         with opened(path) as picture:
             # Only decoding shows that a file is whole. For JPEG, the smallest scale will do.
             huge = picture.width * picture.height > HUGE_PIXELS
             with _one_huge_at_a_time if huge else nullcontext():
                 picture.decode_part(8 if picture.scalable else 1)
-        shape = picture.width, picture.height
+        if doubtful and picture.irregular:  # text that starts like a tiny PGM, and then goes on
+            return None
+        shape = picture.format, sys.intern(picture.mode), picture.width, picture.height
         quirks = picture.orientation != 1, picture.irregular
-        return Facts(picture.format, picture.mode, *shape, *quirks, path.stat().st_size)
+        return Facts(*shape, *quirks, os.stat(path).st_size, picture.bits_used)
     except UnreadableImage as error:
-        return str(error).removeprefix(f"{path}: ")
+        return None if doubtful else str(error).removeprefix(f"{name_of(path)}: ")
     except OSError as error:
         return error.strerror or str(error)
+
+
+def _examined(names: list[str]) -> Iterator[tuple[str, Facts | str | None]]:
+    """In the order of sorted Paths. Empties the list as it goes, to make room for the results."""
+    names.sort(key=lambda name: os.path.normcase(name).replace(os.sep, "\0"), reverse=True)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        while names:
+            chunk = [names.pop() for _ in range(min(CHUNK, len(names)))]
+            yield from zip(chunk, pool.map(_examine, chunk), strict=True)
+
+
+def _with_progress(items: Iterable[T], **options: Any) -> Iterable[T]:
+    from tqdm import tqdm
+
+    class Bar(tqdm):
+        monitor_interval = 0  # no thread left behind, which would make a later fork unsafe
+
+    Bar.set_lock(threading.RLock())  # tqdm's own would fix multiprocessing's start method
+    return Bar(items, unit=" files", **options)
 
 
 def scan_images(
@@ -117,6 +87,7 @@ def scan_images(
     """Find the images under a folder, by content. Printing the result gives an audit.
 
     At most `limit` files are opened, sampled with `seed`; `limit=None` opens them all.
+    Opening over 1,000 shows a progress bar.
     """
     root = Path(folder).expanduser()
     if not root.is_dir():
@@ -142,18 +113,22 @@ def scan_images(
         name = os.fsencode(f"{seed} {path[prefix:].replace(os.sep, '/')}")
         return not path.lower().endswith(SUFFIXES), hashlib.blake2b(name, digest_size=8).digest()
 
-    chosen = candidates() if limit is None else heapq.nsmallest(limit, candidates(), key=lot)
-    paths = sorted(map(Path, chosen))
-    scan.unopened -= len(paths)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        for path, found in zip(paths, pool.map(_examine, paths), strict=True):
-            if isinstance(found, Facts):
-                scan.facts[path] = found
-            elif found is None:
-                scan.skipped[NOT_IMAGES] += 1
-            else:
-                scan.unreadable[path] = found
-    scan.images = list(scan.facts)
+    listed: Iterable[str] = candidates()
+    if limit is None or limit > QUIET_LIMIT:
+        listed = _with_progress(listed, desc="Listing", delay=5, leave=False)
+    names = list(listed) if limit is None else heapq.nsmallest(limit, listed, key=lot)
+    scan.unopened -= len(names)
+    results: Iterable[tuple[str, Facts | str | None]] = _examined(names)
+    if len(names) > QUIET_LIMIT:
+        results = _with_progress(results, desc="Reading", total=len(names))
+    for name, found in results:
+        if isinstance(found, Facts):
+            scan.images.append(Path(name))
+            scan.records.append(found)
+        elif found is None:
+            scan.skipped[NOT_IMAGES] += 1
+        else:
+            scan.unreadable[Path(name)] = found
     scan.unreadable = dict(sorted(scan.unreadable.items()))
     if scan.unopened and limit == DEFAULT_LIMIT:
         message = f"{root}: sampled {limit:,} of {scan.total:,} files; limit=None takes them all"

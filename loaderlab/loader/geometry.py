@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..images.picture import turns, upright
+from ..images.orientation import turns, upright
 
 # A reduced decode must keep this many pixels per output pixel. With fewer, its aliasing shows.
 HEADROOM = 2.5

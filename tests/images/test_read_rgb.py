@@ -11,7 +11,7 @@ from PIL import Image, ImageFile
 
 from helpers import sample
 from loaderlab import UnreadableImage, read_rgb
-from loaderlab.images.picture import exif_orientation
+from loaderlab.images.orientation import stated_orientation
 
 CASES = readable()
 KINDS = ["JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF"]
@@ -93,11 +93,10 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("kind", KINDS)
-def test_pillows_size_limit_neither_applies_nor_changes(kind, read, monkeypatch):
-    data = encode(RGB, kind)
+def test_pillows_size_limit_neither_applies_nor_changes(read, monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    assert read(data).shape == RGB.shape
+    for data, truth in CASES.values():
+        assert read(data).shape[:2] == truth.shape[:2]
     assert Image.MAX_IMAGE_PIXELS == 10
 
 
@@ -126,4 +125,4 @@ def test_damage_gives_a_picture_or_our_error(read, name, place, value):
 
 @given(st.binary(max_size=60))
 def test_any_exif_gives_a_legal_orientation(tail):
-    assert 1 <= exif_orientation(b"II*\0\x08\0\0\0\x01\0\x12\x01" + tail) <= 8
+    assert 1 <= stated_orientation(b"II*\0\x08\0\0\0\x01\0\x12\x01" + tail) <= 8

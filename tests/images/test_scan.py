@@ -1,8 +1,10 @@
 import os
 import shutil
 
+import imagecodecs
+import numpy as np
 import pytest
-from image_cases import GOOD, JPEG, fill
+from image_cases import GOOD, GREY, JPEG, RGB, deep, encode, fill, readable, tiff
 
 from loaderlab import scan_images
 from loaderlab.images import scan as scanning
@@ -72,3 +74,45 @@ def test_a_large_folder_is_sampled_without_opening_the_rest(tmp_path, monkeypatc
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(ValueError, match="absent: no such folder"):
         scan_images(tmp_path / "absent")
+
+
+def test_every_readable_kind_is_found_without_its_suffix(tmp_path, capfd):
+    fill(tmp_path, {name: data for name, (data, _) in readable().items()})
+    scan = scan_images(tmp_path)
+    assert scan.images == sorted(tmp_path.iterdir()) and not capfd.readouterr().err
+    assert scan.facts[tmp_path / "ljpg 8-bit"].mode == "lossless RGB"
+
+
+def test_other_files_are_not_taken_for_images(tmp_path):
+    texts = [
+        "P1 is the first patient\n", "P1,P2\n1,2\n", "P1 3 4\nP2 5 6\n", "P2 10 20 30\n", "P3\n",
+        "P4 8 2\nP5 7 1\nP6 3 3\n", "BMI,age\n22.5,40\n" * 9, "GIF89a is a format\n", '{"a": 1}',
+        "#define BOX_width 3\n#define BOX_height 4\n", "%!PS-Adobe-3.0 EPSF-3.0\n", "\n\n\n",
+    ]  # fmt: skip
+    fill(tmp_path, {f"{n}.txt": text.encode() for n, text in enumerate(texts)})
+    np.save(tmp_path / "array.npy", RGB)
+    np.array([0, 2, 0, 0, 0, 0, 3, 3, 24] + [1] * 99, "<i2").tofile(tmp_path / "like_tga.bin")
+    np.array([0, 1, 1] + [0] * 99, "<i2").tofile(tmp_path / "like_ico.bin")
+    scan = scan_images(tmp_path)
+    assert not scan.images and not scan.unreadable and scan.skipped.total() == len(texts) + 3
+
+
+def test_16_bit_files_that_use_only_their_low_bits_are_reported(tmp_path):
+    fill(tmp_path, {"full.png": encode(deep(GREY), "PNG"), "dark.png": encode(GREY // 99, "PNG")})
+    assert "low" not in str(scan_images(tmp_path))
+    low, opaque = deep(GREY) >> 4, np.full_like(deep(GREY), 65535)
+    files = {
+        "a.png": imagecodecs.png_encode(np.dstack([low, opaque])),
+        "b.tif": tiff(low >> 2, "minisblack"),
+        "c.pgm": encode(low, "PPM"),
+    }
+    fill(tmp_path, files)
+    assert "only the low 12 bits or fewer: 3. These load dark" in str(scan_images(tmp_path))
+
+
+def test_only_a_large_scan_shows_progress(tmp_path, capsys):
+    fill(tmp_path, {f"{n % 9}{' .-'[n % 3]}x/{n}.pgm": b"P5 1 1 255\n\0" for n in range(1100)})
+    fill(tmp_path, {"1/a.pgm": b"P5 1 1 255\n\0"})
+    assert len(scan_images(tmp_path, limit=1000).images) == 1000 and not capsys.readouterr().err
+    assert scan_images(tmp_path, limit=None).images == sorted(tmp_path.glob("*/*"))
+    assert "1101/1101" in capsys.readouterr().err

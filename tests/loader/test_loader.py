@@ -9,6 +9,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from image_cases import STORED, encode, exif, readable
+from images.jpeg_cases import KINDS, QUIRKS
 from PIL import Image
 from scipy.stats import ks_2samp
 from torchvision import transforms
@@ -170,6 +171,20 @@ def test_a_bad_file_raises_its_error(photos, options):
     photos[3].write_bytes(photos[3].read_bytes()[:-500])
     with pytest.raises(UnreadableImage, match=r"3\.jpg: truncated"):
         list(image_loader(photos, **options))
+
+
+def test_quirks_change_no_batch_and_hide_no_damage(tmp_path):
+    def batches(data):
+        (tmp_path / "a.jpg").write_bytes(data)
+        paths = [tmp_path / "a.jpg"] * 4  # at this size, most crops are decoded at reduced scale
+        return torch.cat([images(image_loader(paths, size=12, train=t)) for t in (False, True)])
+
+    for data in KINDS.values():
+        clean = batches(data)
+        for quirk in QUIRKS.values():
+            assert torch.equal(batches(quirk(data)[:-2] + bytes(500)), clean)
+            with pytest.raises(UnreadableImage, match="a.jpg: truncated"):
+                batches(quirk(data)[: len(data) // 2] + data[-2:])
 
 
 def test_misuse_is_explained(photos):

@@ -1,0 +1,101 @@
+import contextlib
+import zlib
+
+import imagecodecs
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from image_cases import RGB, STORED, encode, exif, rarer_formats, tiff, with_chunk
+from PIL import ImageFile
+
+from loaderlab import UnreadableImage, read_rgb
+
+RARER = rarer_formats()
+
+
+@given(st.integers(1, 65535), st.sampled_from("2356"), st.integers(1, 9), st.integers(0, 99))
+def test_netpbm_is_scaled_by_its_own_white(white, kind, width, seed):
+    shape = (3, width, 3 if kind in "36" else 1)
+    samples = np.random.default_rng(seed).integers(0, white + 1, shape)
+    header = f"P{kind}\n# made by 3 4\n{width} 3 #and\n{white}\n".encode()
+    text = " ".join(map(str, samples.ravel())).encode()
+    body = text if kind in "23" else samples.astype("u1" if white < 256 else ">u2").tobytes()
+    assert np.abs(read_rgb(header + body) - samples * 255 / white).max() <= 0.5
+
+
+def test_netpbm_as_it_is_really_written():
+    assert read_rgb(b"P1\n3 1\n01 # note\n0")[0, :, 0].tolist() == [255, 0, 255]
+    assert read_rgb(b"P6\r\n1 1\r\n255\r\n\1\2\3").tolist() == [[[1, 2, 3]]]
+    assert read_rgb(b"P5 2 1 255\n\n ")[0, :, 0].tolist() == [10, 32]
+    assert read_rgb(b"P2 1 1 5\n1\nP2 1 1 5\n2\n").tolist() == [[[51] * 3]]
+    assert read_rgb(b"P5\n" + b"# long\n" * 500 + b"1 1 255\n\7").tolist() == [[[7] * 3]]
+    for data in (b"P2 2 1 5\n1 6\n", b"P2 2 1 5\n1\n", b"P2 1 1 5\n \n", b"P5 1 1 0\n\0"):
+        with pytest.raises(UnreadableImage, match="damaged"):
+            read_rgb(data)
+
+
+@pytest.mark.parametrize("lenient_pillow", [False, True])
+@pytest.mark.parametrize("name", RARER)
+def test_a_cut_file_is_refused_unless_its_pixels_are_all_there(name, lenient_pillow, monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", lenient_pillow)
+    data = RARER[name][0]
+    whole = read_rgb(data)
+    with pytest.raises(UnreadableImage):
+        read_rgb(data[: len(data) // 2])
+    for lost in (1, 2, 5, 30, 400, len(data) // 4):
+        with contextlib.suppress(UnreadableImage):
+            assert np.array_equal(read_rgb(data[:-lost]), whole)
+
+
+def test_a_lenient_pillow_does_not_hide_a_decoders_error(monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    data = encode(RGB, "GIF")
+    with pytest.raises(UnreadableImage, match="damaged"):
+        read_rgb(data[:-90] + b"\xff" * 20 + data[-70:])
+    assert ImageFile.LOAD_TRUNCATED_IMAGES
+
+
+def test_a_missing_jpeg_2000_tile_is_noticed():
+    data = RARER["j2k tiles"][0]
+    with pytest.raises(UnreadableImage, match="truncated"):
+        read_rgb(data[: data.rindex(b"\xff\x90")] + data[-2:])
+
+
+@pytest.mark.parametrize("turn", [3, 6])
+@pytest.mark.parametrize("before", [b"IDAT", b"IEND"])
+def test_orientation_in_a_pngs_text(turn, before):
+    data, block = encode(STORED[turn](RGB), "PNG"), exif(turn)
+    profile = f"\nexif\n{len(block):8}\n{block[:9].hex()}\n{block[9:].hex()}\n".encode()
+    xmp = b'<rdf:Description tiff:Orientation="%d"/>' % turn
+    for kind, body in (
+        (b"tEXt", b"Raw profile type exif\0" + profile),
+        (b"zTXt", b"Raw profile type exif\0\0" + zlib.compress(profile)),
+        (b"iTXt", b"Raw profile type exif\0\1\0en\0\0" + zlib.compress(profile)),
+        (b"tEXt", b"exif\0" + block),
+        (b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + xmp),
+    ):
+        assert np.array_equal(read_rgb(with_chunk(data, kind, body, before)), RGB)
+    broken = with_chunk(data, b"zTXt", b"Raw profile type exif\0\0junk", before)
+    assert np.array_equal(read_rgb(broken), STORED[turn](RGB))
+
+
+def test_xmp_gives_the_orientation_only_if_exif_does_not():
+    xmp, stored = b"<tiff:Orientation>6</tiff:Orientation>", STORED[6](RGB)
+    assert read_rgb(tiff(stored, extratags=[(700, "B", len(xmp), xmp)])).shape == RGB.shape
+    for kind in ("JPEG", "WEBP"):
+        assert read_rgb(encode(stored, kind, xmp=xmp)).shape == RGB.shape
+        assert read_rgb(encode(stored, kind, xmp=xmp, exif=exif(1))).shape == stored.shape
+
+
+def test_other_formats_are_named_and_never_run():
+    deep_psd = RARER["psd"][0].replace(b"\0\x08\0\3", b"\0\x10\0\3", 1)
+    for data, cause in (
+        (imagecodecs.jpegxl_encode(RGB), "unsupported: JPEG XL"),
+        (imagecodecs.rgbe_encode(RGB.astype(np.float32)), "unsupported: Radiance HDR"),
+        (deep_psd, "unsupported: Photoshop"),
+        (encode(RGB, "EPS"), "not an image"),
+        (imagecodecs.jpeg2k_encode(np.dstack([RGB, RGB]), planar=False), "it has 6 bands"),
+    ):
+        with pytest.raises(UnreadableImage, match=cause):
+            read_rgb(data)
