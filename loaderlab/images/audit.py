@@ -1,6 +1,7 @@
 """What a scan found, and the audit that printing it gives."""
 
 import hashlib
+from array import array
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -31,23 +32,35 @@ class Scan:
     images: list[Path] = field(default_factory=list)
     unreadable: dict[Path, str] = field(default_factory=dict)
     root: Path = Path()
-    records: list[Facts] = field(default_factory=list)  # in the order of `images`
+    _paths: list[Path] = field(default_factory=list)  # the caller may shuffle `images`
+    # Apart from its size in bytes, a file's facts are those of many others, so they are shared.
+    _records: list[Facts] = field(default_factory=list)
+    _shared: dict[Facts, Facts] = field(default_factory=dict)
+    _sizes: "array[int]" = field(default_factory=lambda: array("q"))
     skipped: Counter[str] = field(default_factory=Counter)
     total: int = 0
     unopened: int = 0
 
+    def add(self, path: Path, facts: Facts) -> None:
+        self.images.append(path)
+        self._paths.append(path)
+        self._sizes.append(facts.size)
+        facts = facts._replace(size=0)
+        self._records.append(self._shared.setdefault(facts, facts))
+
     @cached_property
     def facts(self) -> dict[Path, Facts]:
         """Made on demand, since hashing a Path can double its size."""
-        return dict(zip(self.images, self.records, strict=True))
+        rows = zip(self._paths, self._records, self._sizes, strict=True)
+        return {path: facts._replace(size=size) for path, facts, size in rows}
 
     def fingerprint(self) -> str:
         """Tells data sets apart without revealing a name."""
-        facts = repr(sorted(fact[:7] for fact in self.records))
+        facts = repr(sorted(fact[:7] for fact in self.facts.values()))
         return f"own-{hashlib.sha256(facts.encode()).hexdigest()[:8]}"
 
     def __repr__(self) -> str:
-        facts = self.records
+        facts = self._records
         lines = [f"Found {counted(self.total, 'file')}."]
         if self.unopened:
             lines.append(f"  {self.unopened:,} not opened: the rest are a seeded sample")

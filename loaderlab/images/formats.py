@@ -61,11 +61,12 @@ FROM_BYTES = {
     "HEIC": "special.heic",
     "ICO": "special.windows_icon",
     "ICNS": "special.apple_icon",
+    "SGI": "special.Sgi",
     "PCX": "special.pcx",
     "DCX": "special.pcx",
 }
 BY_PILLOW = {
-    "BMP", "DIB", "QOI", "PSD", "DDS", "BLP", "SUN", "MSP", "IM", "XPM", "XBM", "SGI", "TGA",
+    "BMP", "DIB", "QOI", "PSD", "DDS", "BLP", "SUN", "MSP", "IM", "XPM", "XBM", "TGA",
 }  # fmt: skip
 
 

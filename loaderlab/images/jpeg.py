@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 import simplejpeg
 
-from .jpeg_header import ARITHMETIC, END, JPEG_LS, LOSSLESS, START, Header, restart_markers
+from .jpeg_header import ARITHMETIC, END, JPEG_LS, LOSSLESS, START, Header, markers
 from .jpeg_stream import HOLE, Stream, needed_segments
 from .picture import TRUNCATED, Picture, Refusal, from_bare_paper, from_ycbcr, too_many_bands
 
@@ -72,16 +72,22 @@ class Jpeg(Picture):
                 pass
         self.irregular = True
         stream = Stream(self._data, header)
-        if self._suits_turbo:
-            try:
-                if warns:
-                    return self._turbo(stream.joined(), reduction)
-                self._turbo(stream.joined(), 8)
-            except ValueError as error:
-                if " bad " in str(error):  # an impossible code: the data is there, but wrong
-                    raise Refusal(f"damaged: {error}") from error
-        data, samples = stream.proven(self._leniently)
-        return self._turbo(data, reduction, strict=False) if self.scalable else samples
+        if warns:
+            with suppress(ValueError):
+                return self._turbo(stream.joined(), reduction)
+        data = stream.proven(self._leniently, self._fails)
+        return self._turbo(data, reduction, False) if self.scalable else self._leniently(data)
+
+    def _fails(self, data: bytes) -> bool:
+        """Whether libjpeg complains first of something worse than stray bytes."""
+        try:
+            if self._suits_turbo:
+                self._turbo(data, 8)
+        except ValueError as error:
+            if "Insufficient memory" in str(error):
+                raise
+            return "extraneous bytes" not in str(error)
+        return False
 
     def _turbo(self, data: bytes, reduction: int, strict: bool = True) -> np.ndarray:
         return simplejpeg.decode_jpeg(
@@ -102,9 +108,15 @@ class Jpeg(Picture):
         if data.endswith(b"\0\0" + END) or data.find(HOLE, header.scan_data) >= 0:
             return None  # zeros in place of data show only once the whole scan is decoded
         if header.restart_interval:
-            runs = -(-header.units(height, header.channel_ids) // header.restart_interval)
-            markers = restart_markers(data, header.scan_data)
-            stop = markers[runs - 1] if runs <= len(markers) else stop
+            runs, all_runs = (
+                -(-header.units(tall, header.channel_ids) // header.restart_interval)
+                for tall in (height, self.height)
+            )
+            restarts = markers(data, header.scan_data, restarts=True)
+            if len(restarts) < all_runs - 1:
+                return None
+            # End at a restart marker, so that stray bytes before an earlier one are told apart.
+            stop = restarts[runs - 1] if runs <= len(restarts) else stop
         shorter = bytearray(memoryview(data)[: stop + 2])
         shorter[-2:] = END
         struct.pack_into(">H", shorter, header.frame + 5, height)

@@ -1,6 +1,5 @@
 """The facts in a JPEG's header: the kind of frame, its size and sampling, and where data starts."""
 
-import re
 import struct
 from collections.abc import Iterator
 
@@ -10,7 +9,8 @@ from .orientation import stated_orientation
 from .picture import Refusal
 
 START, END = b"\xff\xd8", b"\xff\xd9"
-MARKER = re.compile(rb"\xff[\xc0-\xcf\xd8-\xfe]")  # all but the restart markers
+RESTARTS, OTHERS = range(0xD0, 0xD8), {*range(0xC0, 0xD0), *range(0xD8, 0xFF)}  # of markers
+IS_RESTART, IS_OTHER = (np.isin(range(256), list(kinds)) for kinds in (RESTARTS, OTHERS))
 SCAN, LINES, INTERVAL, JFIF, METADATA, ADOBE = 0xDA, 0xDC, 0xDD, 0xE0, 0xE1, 0xEE
 XMP = b"http://ns.adobe.com/xap/1.0/\0"
 SEQUENTIAL, PROGRESSIVE, ARITHMETIC = {0xC0, 0xC1, 0xC9}, {0xC2, 0xCA}, {0xC9, 0xCA}
@@ -21,14 +21,26 @@ UNSUPPORTED = {0xCB: "arithmetic-coded lossless JPEG", 0xF9: "extended JPEG-LS"}
 )
 
 
-def segments(data: bytes, position: int = 2) -> Iterator[tuple[int, int, int]]:
+def markers(data: bytes, start: int, restarts: bool) -> np.ndarray:
+    """Where the restart markers are, or else the others, from `start` to the end of the file."""
+    values = np.frombuffer(data, np.uint8, offset=start)
+    places = np.flatnonzero(values[:-1] == 0xFF)
+    return start + places[(IS_RESTART if restarts else IS_OTHER)[values[places + 1]]]
+
+
+def segments(data: bytes, start: int = 2) -> Iterator[tuple[int, int, int]]:
     """Each segment's kind, start and stop, up to the end marker or another picture's start."""
-    while (found := MARKER.search(data, position)) and found[0] not in (START, END):
-        start = found.start()
-        position = start + 2 + max(int.from_bytes(data[start + 2 : start + 4]), 2)
-        if position > len(data):
+    later = None
+    while start + 4 <= len(data):
+        if data[start] != 0xFF or data[start + 1] not in OTHERS:  # a scan's data, or stray bytes
+            later = later or iter(markers(data, start, restarts=False).tolist())
+            start = next((place for place in later if place > start), len(data))
+            continue
+        kind, stop = data[start + 1], start + 2 + max(data[start + 2] << 8 | data[start + 3], 2)
+        if kind in (0xD8, 0xD9) or stop > len(data):
             return
-        yield data[start + 1], start, position
+        yield kind, start, stop
+        start = stop
 
 
 class Header:
@@ -86,10 +98,3 @@ class Header:
         tallest = block * max(factors & 15 for factors in self.sampling)
         own = self.sampling[self.channel_ids.index(channel_ids)] if len(channel_ids) == 1 else 0x11
         return -(-self.width * (own >> 4) // widest) * -(-height * (own & 15) // tallest)
-
-
-def restart_markers(data: bytes, start: int) -> np.ndarray:
-    """Where they are, from `start` to the end of the file."""
-    values = np.frombuffer(data, np.uint8, offset=start)
-    markers = np.flatnonzero(values[:-1] == 0xFF)
-    return start + markers[values[markers + 1] & 0xF8 == 0xD0]

@@ -15,7 +15,9 @@ TABLES = {0xC4, 0xCC, 0xDB, jpeg.INTERVAL}
 PLAIN_JFIF = b"\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"
 PLAIN_ADOBE = b"\xff\xee\0\x0eAdobe\0d\0\0\0\0"
 END_OF_SCAN, RESTART = re.compile(rb"\xff[^\0\xd0-\xd7\xff]|\Z"), re.compile(rb"(\xff[\xd0-\xd7])")
-NOISE = bytes.fromhex("d36ca5e91b8e47b2f0599ac4377de28b")
+NOISE = bytes.fromhex("806ca5e91b8e47b2f0599ac4377de28b")
+# Quantisation tables under which a change to any coefficient shows, even in black or white.
+LOUD = b"".join(b"\xff\xdb\0\x43" + bytes([table, 1, *[16] * 63]) for table in range(4))
 HOLE = bytes(256)  # what a lost sector leaves; only a very flat picture has such data
 MISSING = "truncated or damaged: part of the pixel data is missing"
 
@@ -50,9 +52,12 @@ class Stream:
     def __init__(self, data: bytes, header: Header) -> None:
         self._arithmetic = header.kind in jpeg.ARITHMETIC
         self._pieces: list[bytes] = []
-        prefix, interval = _plain_header(data, header), 0
+        self._head, prefix, interval = _plain_header(data, header), b"", 0
         for kind, start, stop in needed_segments(data, header):
-            prefix += data[start:stop]
+            if start < header.scan_data and kind != jpeg.SCAN:
+                self._head += data[start:stop]
+            else:
+                prefix += data[start:stop]
             if kind == jpeg.INTERVAL:
                 interval = int.from_bytes(data[start + 4 : stop])
             if kind != jpeg.SCAN:
@@ -75,48 +80,49 @@ class Stream:
         self._zeros = len(runs[-1]) - len(kept) - kept.endswith(b"\xff")
         self._pieces[-1] = self._pieces[-1][: len(self._pieces[-1]) - self._zeros]
 
-    def joined(self, tail: bytes = b"", between: bytes = b"") -> bytes:
-        return between.join(self._pieces) + tail + END
+    def joined(self, tail: bytes = b"") -> bytes:
+        return b"".join([self._head, *self._pieces, tail, END])
 
-    def proven(self, decode: Callable[[bytes], np.ndarray]) -> tuple[bytes, np.ndarray]:
-        """The file and its samples. If noise after any run of data changes them, it fell short."""
+    def proven(
+        self, decode: Callable[[bytes], np.ndarray], fails: Callable[[bytes], bool]
+    ) -> bytes:
+        """The whole file. If noise after any run of data changes the pixels, that run is short.
 
-        def checksum(data: bytes) -> int:
-            return zlib.crc32(decode(data).data)
+        `fails` is the decoder's own opinion, which is exact but can be silenced by stray bytes.
+        """
+
+        def probe(tail: bytes, between: bytes = b"", pieces: list[bytes] = self._pieces) -> int:
+            return zlib.crc32(decode(self._head + LOUD + between.join(pieces) + tail + END).data)
+
+        def all_needed(zeros: bytes, pixels: int) -> bool:
+            if self._ended and len(zeros) == self._zeros:  # forgive a few, as libjpeg does
+                return len(zeros) <= 8 or probe(zeros[:-8] + NOISE) != pixels
+            flipped = zeros[:-1] + b"\1"  # spare bits would have been ones
+            return fails(self.joined(flipped)) or probe(flipped + b"\0" + NOISE) != pixels
 
         if self._arithmetic:
             # This coder leaves out its last few zeros, so only a larger shortfall can show.
-            if self._ended:
-                noisy = checksum(self.joined(bytes(32) + NOISE))
-                if zlib.crc32((samples := decode(self.joined())).data) == noisy:
-                    return self.joined(), samples
+            if self._ended and not fails(self.joined()) and probe(b"") == probe(bytes(32) + NOISE):
+                return self.joined()
             raise Refusal(MISSING)
         # The last zeros may be data after all: the first few, or all but an end marker's two.
-        for zeros in dict.fromkeys((0, self._zeros, self._zeros - 2, 1, 2, 3, 4)):
-            if not 0 <= zeros <= self._zeros:
+        counts = dict.fromkeys((0, self._zeros, self._zeros - 2, 1, 2, 3, 4))
+        for zeros in (bytes(count) for count in counts if 0 <= count <= self._zeros):
+            if fails(self.joined(zeros)) or (pixels := probe(zeros)) != probe(zeros + NOISE, NOISE):
                 continue
-            noisy = checksum(self.joined(bytes(zeros) + NOISE, NOISE))
-            # Data is padded with ones, so if it ends in zeros, it needs even the last of them.
-            fewer = bytes(max(zeros - 1, 0)) + b"\1" * (zeros < self._zeros)
-            if zeros and checksum(self.joined(fewer + NOISE)) == noisy:
+            if zeros and not all_needed(zeros, pixels):
                 continue
-            if (holed := self._without_ends_after_holes()) and checksum(holed) == noisy:
+            # A hole can fill the picture early, which leaves real data unread at the run's end.
+            cut = [_cut_if_holed(piece) for piece in self._pieces]
+            if cut != self._pieces and probe(b"", pieces=cut) == pixels:
                 raise Refusal("damaged: part of the pixel data has been replaced by zeros")
-            data = self.joined(bytes(zeros))
-            if zlib.crc32((samples := decode(data)).data) == noisy:
-                return data, samples
-            del samples
+            return self.joined(zeros)
         raise Refusal(MISSING if self._ended else TRUNCATED)
 
-    def _without_ends_after_holes(self) -> bytes | None:
-        """A hole can fill the picture early, so that real data is left over at the run's end."""
-        pieces = [
-            piece[:-16].rstrip(b"\xff") + NOISE
-            if len(set(piece[-16:])) > 8 and HOLE in piece
-            else piece
-            for piece in self._pieces
-        ]
-        return None if pieces == self._pieces else b"".join(pieces) + END
+
+def _cut_if_holed(piece: bytes) -> bytes:
+    varied = len(set(piece[-64:])) > 24
+    return piece[:-64].rstrip(b"\xff") + NOISE if varied and HOLE in piece else piece
 
 
 def _plain_header(data: bytes, header: Header) -> bytes:

@@ -79,7 +79,7 @@ def opened(source: Source) -> Iterator[Picture]:
                 size = f"{picture.width} x {picture.height}"
                 raise Refusal(f"too large: {size} is over {MAX_PIXELS // 10**6} megapixels")
             if min(picture.width, picture.height) < 1:
-                raise Refusal("damaged: the header gives a size of zero")
+                raise Refusal("truncated or damaged: the header gives a size of zero")
             yield picture
     except ImportError:  # no fault of the file's
         raise

@@ -3,7 +3,6 @@
 import hashlib
 import heapq
 import os
-import sys
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
@@ -53,7 +52,7 @@ def _examine(path: str) -> Facts | str | None:
                 picture.decode_part(8 if picture.scalable else 1)
         if doubtful and picture.irregular:  # text that starts like a tiny PGM, and then goes on
             return None
-        shape = picture.format, sys.intern(picture.mode), picture.width, picture.height
+        shape = picture.format, picture.mode, picture.width, picture.height
         quirks = picture.orientation != 1, picture.irregular
         return Facts(*shape, *quirks, os.stat(path).st_size, picture.bits_used)
     except UnreadableImage as error:
@@ -123,8 +122,7 @@ def scan_images(
         results = _with_progress(results, desc="Reading", total=len(names))
     for name, found in results:
         if isinstance(found, Facts):
-            scan.images.append(Path(name))
-            scan.records.append(found)
+            scan.add(Path(name), found)
         elif found is None:
             scan.skipped[NOT_IMAGES] += 1
         else:

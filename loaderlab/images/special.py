@@ -4,7 +4,8 @@ import io
 import re
 import struct
 
-from PIL import BmpImagePlugin, GifImagePlugin, IcnsImagePlugin, PcxImagePlugin
+import numpy as np
+from PIL import BmpImagePlugin, GifImagePlugin, IcnsImagePlugin, PcxImagePlugin, SgiImagePlugin
 
 from .picture import Picture, Refusal
 from .pillow import PillowPicture
@@ -56,6 +57,19 @@ def apple_icon(data: bytes) -> Picture:
     if not pictures:
         raise Refusal("unsupported: an ICNS icon with no PNG inside")
     return max(pictures, key=lambda picture: picture.width)
+
+
+class Sgi(PillowPicture):
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data, SgiImagePlugin.SgiImageFile)
+        self._deep = data[3] == 2
+        self.mode = "16-bit " * self._deep + self.mode
+
+    def decode(self) -> np.ndarray:
+        pixels = super().decode()
+        if self._deep:  # of which Pillow keeps the high byte
+            self.bits_used = 8 + int(pixels.max()).bit_length()
+        return pixels
 
 
 def pcx(data: bytes) -> Picture:

@@ -1,5 +1,6 @@
 import os
 import shutil
+import tracemalloc
 
 import imagecodecs
 import numpy as np
@@ -105,9 +106,10 @@ def test_16_bit_files_that_use_only_their_low_bits_are_reported(tmp_path):
         "a.png": imagecodecs.png_encode(np.dstack([low, opaque])),
         "b.tif": tiff(low >> 2, "minisblack"),
         "c.pgm": encode(low, "PPM"),
+        "d.sgi": encode(GREY >> 4, "SGI", bpc=2),
     }
     fill(tmp_path, files)
-    assert "only the low 12 bits or fewer: 3. These load dark" in str(scan_images(tmp_path))
+    assert "only the low 12 bits or fewer: 4. These load dark" in str(scan_images(tmp_path))
 
 
 def test_only_a_large_scan_shows_progress(tmp_path, capsys):
@@ -116,3 +118,17 @@ def test_only_a_large_scan_shows_progress(tmp_path, capsys):
     assert len(scan_images(tmp_path, limit=1000).images) == 1000 and not capsys.readouterr().err
     assert scan_images(tmp_path, limit=None).images == sorted(tmp_path.glob("*/*"))
     assert "1101/1101" in capsys.readouterr().err
+
+
+def test_a_scan_holds_little_for_each_file(tmp_path, monkeypatch):
+    fill(tmp_path, {f"{n % 5}/{n}.jpg": JPEG for n in range(900)})
+    monkeypatch.setattr(scanning, "CHUNK", 8)
+    scan_images(tmp_path, limit=None)
+    tracemalloc.start()
+    try:
+        scan = scan_images(tmp_path, limit=None)
+        assert tracemalloc.get_traced_memory()[1] < 900 * 1400  # one waiting task would take more
+    finally:
+        tracemalloc.stop()
+    scan.images.reverse()
+    assert list(scan.facts) == sorted(scan.images) and scan.facts[scan.images[0]].size == len(JPEG)
