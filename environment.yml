@@ -1,4 +1,4 @@
-# conda-forge supplies Python and CPU builds of PyTorch; everything else is listed in pyproject.toml.
+# conda-forge supplies Python, CPU builds of PyTorch, and jpegtran. The rest is in pyproject.toml.
 name: loaderlab
 channels:
   - conda-forge
@@ -7,6 +7,7 @@ dependencies:
   - python=3.11
   - pytorch-cpu
   - torchvision=0.28.*=cpu*
+  - libjpeg-turbo  # for jpegtran
   - pip
   - pip:
       - --prefer-binary

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from .images.reader import UnreadableImage, read_rgb
 from .images.scan import scan_images
+from .loader.packing import pack
+from .loader.shards import Shards
 from .pickling import by_value
 from .timing.compare import compare
 from .timing.comparison import Comparison
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Comparison",
+    "Shards",
     "UnreadableImage",
     "by_value",
     "compare",
@@ -24,6 +27,7 @@ __all__ = [
     "different",
     "exact",
     "image_loader",
+    "pack",
     "peak_memory",
     "read_rgb",
     "scan_images",

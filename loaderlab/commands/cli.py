@@ -48,6 +48,10 @@ def _parser() -> argparse.ArgumentParser:
     report.add_argument(
         "--out", type=_path, metavar="PAGE", default="report.html", help="default: %(default)s"
     )
+
+    pack = commands.add_parser("pack", help="copy a folder of images into tar shards")
+    pack.add_argument("images", type=_path, metavar="IMAGES", help="only read")
+    pack.add_argument("folder", type=_path, metavar="FOLDER", help="new or empty")
     return parser
 
 
@@ -69,6 +73,10 @@ def _dispatch(options: argparse.Namespace, passed_on: Sequence[str]) -> int:
             from .report import report
 
             return report(options.files, options.out)
+        case "pack":
+            from .pack import pack
+
+            return pack(options.images, options.folder)
         case _:
             from .check import check
 

@@ -1,4 +1,4 @@
-"""JPEG through libjpeg-turbo: whole, at reduced scale, or only down to the last row needed."""
+"""JPEG through libjpeg-turbo: whole, at reduced scale, or only the part that is needed."""
 
 import struct
 from contextlib import suppress
@@ -6,9 +6,10 @@ from contextlib import suppress
 import numpy as np
 import simplejpeg
 
-from .jpeg_header import ARITHMETIC, END, JPEG_LS, LOSSLESS, START, Header, markers
+from .jpeg_header import ARITHMETIC, END, JPEG_LS, LOSSLESS, START, Header
+from .jpeg_runs import cut
 from .jpeg_stream import HOLE, Stream, needed_segments
-from .picture import TRUNCATED, Picture, Refusal, from_bare_paper, from_ycbcr, too_many_bands
+from .picture import TRUNCATED, Part, Picture, Refusal, from_bare_paper, from_ycbcr, too_many_bands
 
 MODES = {1: "grey", 3: "RGB", 4: "CMYK"}
 TURBO_SAMPLING = {
@@ -55,6 +56,23 @@ class Jpeg(Picture):
             return self.to_rgb(samples, white, from_bare_paper)
         return self.to_rgb(samples, white, from_ycbcr if self._lossless_ycbcr() else None)
 
+    def decode_box(self, reduction: int, rows: range, columns: range) -> Part:
+        header = self.header
+        plain = self.scalable and header.tidy and header.one_scan and header.kind not in ARITHMETIC
+        if plain and header.restart_interval and self._data.find(HOLE, header.scan_data) < 0:
+            # Two spare pixels each way, because subsampled colour is interpolated from neighbours.
+            box = (
+                range((r.start - 2) * reduction, (r.stop + 2) * reduction) for r in (rows, columns)
+            )
+            small = cut(self._data, header, *box)
+            # In a narrower picture, libjpeg treats colour another way.
+            if small is not None and small.width >= 8 * reduction:
+                high, wide = -(-small.height // reduction), -(-small.width // reduction)
+                with suppress(ValueError):  # the whole file will show what is wrong
+                    pixels = simplejpeg.decode_jpeg(small.data, min_height=high, min_width=wide)
+                    return Part(pixels, small.top // reduction, small.left // reduction)
+        return super().decode_box(reduction, rows, columns)
+
     def samples(self, reduction: int = 1, rows: int | None = None) -> np.ndarray:
         """RGB if `scalable`, and otherwise at the file's own depth. Raises if any are missing."""
         header = self.header
@@ -100,25 +118,14 @@ class Jpeg(Picture):
 
     def _top_rows(self, reduction: int, rows: int) -> np.ndarray | None:
         """Tell the decoder that the image is shorter than it is, so that it stops early."""
-        header, data, stop = self.header, self._data, len(self._data) - 2
+        header, data = self.header, self._data
         # Two spare rows, because subsampled colour is interpolated from the row below.
         height = (rows + 2) * reduction
-        if height >= self.height or not data.endswith(END):
+        if height >= self.height or header.restart_interval or not data.endswith(END):
             return None
         if data.endswith(b"\0\0" + END) or data.find(HOLE, header.scan_data) >= 0:
             return None  # zeros in place of data show only once the whole scan is decoded
-        if header.restart_interval:
-            runs, all_runs = (
-                -(-header.units(tall, header.channel_ids) // header.restart_interval)
-                for tall in (height, self.height)
-            )
-            restarts = markers(data, header.scan_data, restarts=True)
-            if len(restarts) < all_runs - 1:
-                return None
-            # End at a restart marker, so that stray bytes before an earlier one are told apart.
-            stop = restarts[runs - 1] if runs <= len(restarts) else stop
-        shorter = bytearray(memoryview(data)[: stop + 2])
-        shorter[-2:] = END
+        shorter = bytearray(data)
         struct.pack_into(">H", shorter, header.frame + 5, height)
         out = np.empty((rows + 2, -(-self.width // reduction), 3), np.uint8)
         try:

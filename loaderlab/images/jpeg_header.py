@@ -9,8 +9,8 @@ from .orientation import stated_orientation
 from .picture import Refusal
 
 START, END = b"\xff\xd8", b"\xff\xd9"
-RESTARTS, OTHERS = range(0xD0, 0xD8), {*range(0xC0, 0xD0), *range(0xD8, 0xFF)}  # of markers
-IS_RESTART, IS_OTHER = (np.isin(range(256), list(kinds)) for kinds in (RESTARTS, OTHERS))
+MARKERS = {*range(0xC0, 0xD0), *range(0xD8, 0xFF)}  # all but the restart markers
+IS_MARKER = np.isin(range(256), list(MARKERS))
 SCAN, LINES, INTERVAL, JFIF, METADATA, ADOBE = 0xDA, 0xDC, 0xDD, 0xE0, 0xE1, 0xEE
 XMP = b"http://ns.adobe.com/xap/1.0/\0"
 SEQUENTIAL, PROGRESSIVE, ARITHMETIC = {0xC0, 0xC1, 0xC9}, {0xC2, 0xCA}, {0xC9, 0xCA}
@@ -21,19 +21,19 @@ UNSUPPORTED = {0xCB: "arithmetic-coded lossless JPEG", 0xF9: "extended JPEG-LS"}
 )
 
 
-def markers(data: bytes, start: int, restarts: bool) -> np.ndarray:
-    """Where the restart markers are, or else the others, from `start` to the end of the file."""
+def _markers(data: bytes, start: int) -> np.ndarray:
+    """Where they are, from `start` to the end of the file."""
     values = np.frombuffer(data, np.uint8, offset=start)
     places = np.flatnonzero(values[:-1] == 0xFF)
-    return start + places[(IS_RESTART if restarts else IS_OTHER)[values[places + 1]]]
+    return start + places[IS_MARKER[values[places + 1]]]
 
 
 def segments(data: bytes, start: int = 2) -> Iterator[tuple[int, int, int]]:
     """Each segment's kind, start and stop, up to the end marker or another picture's start."""
     later = None
     while start + 4 <= len(data):
-        if data[start] != 0xFF or data[start + 1] not in OTHERS:  # a scan's data, or stray bytes
-            later = later or iter(markers(data, start, restarts=False).tolist())
+        if data[start] != 0xFF or data[start + 1] not in MARKERS:  # a scan's data, or stray bytes
+            later = later or iter(_markers(data, start).tolist())
             start = next((place for place in later if place > start), len(data))
             continue
         kind, stop = data[start + 1], start + 2 + max(data[start + 2] << 8 | data[start + 3], 2)

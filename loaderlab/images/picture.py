@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,14 @@ TRUNCATED = "truncated: the file ends before its pixels do"
 
 class Refusal(ValueError):
     """A cause in our own words. Any other error from a decoder is taken for damage."""
+
+
+class Part(NamedTuple):
+    """Some of a picture's pixels, and the place of the first of them."""
+
+    pixels: np.ndarray
+    top: int
+    left: int
 
 
 class Picture(ABC):
@@ -33,6 +42,10 @@ class Picture(ABC):
     def decode_part(self, reduction: int, rows: int | None = None) -> np.ndarray:
         """At least the first `rows` rows at 1/`reduction` scale, which is 1 unless `scalable`."""
         return self.decode()
+
+    def decode_box(self, reduction: int, rows: range, columns: range) -> Part:
+        """At least these pixels of the picture at 1/`reduction` scale."""
+        return Part(self.decode_part(reduction, rows.stop), 0, 0)
 
     def to_rgb(
         self,

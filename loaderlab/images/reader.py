@@ -45,7 +45,7 @@ def name_of(source: Source) -> str:
     return name if len(name) <= 400 else f"{name[:100]}...{name[-100:]}"
 
 
-def _names_a_file(data: bytes) -> bool:
+def names_a_file(data: bytes) -> bool:
     """Or was meant to: a missing file should be reported as that."""
     if len(data) > 4096:
         return False
@@ -69,7 +69,7 @@ def _file(source: Source) -> BinaryIO:
 
 
 @contextmanager
-def opened(source: Source) -> Iterator[Picture]:
+def opened(source: Source, name: str | None = None) -> Iterator[Picture]:
     """Read a file's header. Whatever goes wrong, here or in decoding, is an UnreadableImage."""
     token = _reading.set(True)
     try:
@@ -84,7 +84,7 @@ def opened(source: Source) -> Iterator[Picture]:
     except ImportError:  # no fault of the file's
         raise
     except Exception as error:  # decoders raise anything from struct.error to SyntaxError
-        name, said = name_of(source), str(error)[:200] or type(error).__name__
+        name, said = name or name_of(source), str(error)[:200] or type(error).__name__
         if isinstance(error, MemoryError) or "Insufficient memory" in said:
             raise OutOfMemory(f"{name}: out of memory while reading it") from error
         if isinstance(error, NotImplementedError):
@@ -103,7 +103,7 @@ def read_rgb(path: Source) -> np.ndarray:
     The result is upright, with 16-bit samples scaled, alpha dropped, and only the first frame.
     Raises UnreadableImage, which is a ValueError.
     """
-    if isinstance(path, bytes) and _names_a_file(path):
+    if isinstance(path, bytes) and names_a_file(path):
         path = os.fsdecode(path)
     elif not isinstance(path, str | os.PathLike | bytes | bytearray | memoryview):
         if isinstance(path, io.TextIOBase) or not hasattr(path, "read"):

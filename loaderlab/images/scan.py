@@ -9,15 +9,14 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, TypeVar
 
+from ..progress import with_progress
 from .audit import Facts, Scan, printable
 from .formats import HEAD, WEAK, sniff
 from .reader import UnreadableImage, name_of, opened
 from .walk import walk
 
 __all__ = ["HUGE_PIXELS", "Facts", "Scan", "printable", "scan_images"]
-T = TypeVar("T")
 SUFFIXES = (
     ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp",
     ".gif", ".heic", ".heif", ".avif", ".ppm", ".pgm", ".pbm", ".pnm", ".pfm", ".jp2", ".j2k",
@@ -70,16 +69,6 @@ def _examined(names: list[str]) -> Iterator[tuple[str, Facts | str | None]]:
             yield from zip(chunk, pool.map(_examine, chunk), strict=True)
 
 
-def _with_progress(items: Iterable[T], **options: Any) -> Iterable[T]:
-    from tqdm import tqdm
-
-    class Bar(tqdm):
-        monitor_interval = 0  # no thread left behind, which would make a later fork unsafe
-
-    Bar.set_lock(threading.RLock())  # tqdm's own would fix multiprocessing's start method
-    return Bar(items, unit=" files", **options)
-
-
 def scan_images(
     folder: str | os.PathLike[str], *, limit: int | None = DEFAULT_LIMIT, seed: int = 0
 ) -> Scan:
@@ -114,12 +103,12 @@ def scan_images(
 
     listed: Iterable[str] = candidates()
     if limit is None or limit > QUIET_LIMIT:
-        listed = _with_progress(listed, desc="Listing", delay=5, leave=False)
+        listed = with_progress(listed, desc="Listing", delay=5, leave=False)
     names = list(listed) if limit is None else heapq.nsmallest(limit, listed, key=lot)
     scan.unopened -= len(names)
     results: Iterable[tuple[str, Facts | str | None]] = _examined(names)
     if len(names) > QUIET_LIMIT:
-        results = _with_progress(results, desc="Reading", total=len(names))
+        results = with_progress(results, desc="Reading", total=len(names))
     for name, found in results:
         if isinstance(found, Facts):
             scan.add(Path(name), found)

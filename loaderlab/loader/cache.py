@@ -13,12 +13,14 @@ import numpy as np
 import PIL
 import simplejpeg
 import torch
+import xxhash
 from filelock import FileLock
 
 # Raise the number whenever the code that makes the pixels changes.
-MAKER = f"1 {PIL.__version__} {simplejpeg.__version__} {torch.__version__}"
+MAKER = f"2 {PIL.__version__} {simplejpeg.__version__} {torch.__version__}"
 HEADER = struct.Struct("<16s3I")  # which version of the source file; the array's shape
 BLOCK = 4096
+STRETCH = 2**16  # bytes to a checksum, so that a few rows can be checked without the rest
 
 
 def on_disk(size: int) -> int:
@@ -47,8 +49,23 @@ def stamp(path: str) -> bytes:
     return hashlib.blake2b(" ".join(map(str, facts)).encode(), digest_size=16).digest()
 
 
+def content_stamp(data: bytes) -> bytes:
+    return xxhash.xxh3_128_digest(xxhash.xxh3_128_digest(data) + MAKER.encode())
+
+
+def _checksums(header: bytes, pixels: memoryview, first: int = 0) -> bytes:
+    """Of stretches from number `first` on. Each also vouches for the header, and its own place."""
+    seed = xxhash.xxh3_64_intdigest(header) // 2 + first
+    starts = enumerate(range(0, len(pixels), STRETCH), seed)
+    return b"".join([xxhash.xxh3_64_digest(pixels[at : at + STRETCH], n) for n, at in starts])
+
+
+def _table_size(size: int) -> int:
+    return 8 * -(-size // STRETCH)
+
+
 class PixelCache:
-    """One file per 3-D uint8 array, renamed into place when whole. Readers need no lock.
+    """One file per 3-D uint8 array: a header, checksums, then the pixels. Readers need no lock.
 
     When full it stops growing. An epoch visits every file once, so evicting one entry to admit
     another would only throw away the next epoch's hits.
@@ -69,13 +86,20 @@ class PixelCache:
     def get(self, key: str, version: bytes, rows: slice = slice(None)) -> np.ndarray | None:
         try:
             with open(self._entry(key), "rb", buffering=0) as file:
-                stored, height, width, depth = HEADER.unpack(file.read(HEADER.size))
-                if stored != version or file.seek(0, 2) != HEADER.size + height * width * depth:
+                stored, height, width, depth = HEADER.unpack(header := file.read(HEADER.size))
+                size = height * width * depth
+                if stored != version or size > os.fstat(file.fileno()).st_size:
                     return None
-                start, stop, _ = rows.indices(height)
-                array = np.empty((stop - start, width, depth), np.uint8)
-                file.seek(HEADER.size + start * width * depth)
-                return array if file.readinto(array.data) == array.nbytes else None
+                sums = file.read(_table_size(size))
+                start, stop = (row * width * depth for row in rows.indices(height)[:2])
+                first, last = start // STRETCH, -(-stop // STRETCH)
+                read = np.empty(min(last * STRETCH, size) - first * STRETCH, np.uint8)
+                file.seek(first * STRETCH, os.SEEK_CUR)
+                if file.readinto(read.data) != len(read) or not size:
+                    return None
+            if _checksums(header, read.data, first) != sums[8 * first : 8 * last]:
+                return None
+            return read[start - first * STRETCH : stop - first * STRETCH].reshape(-1, width, depth)
         except (OSError, struct.error):
             return None
 
@@ -83,24 +107,26 @@ class PixelCache:
         if self.full:
             return
         entry, partial = Path(self._entry(key)), Path(self.folder, "partial")
+        header, pixels = HEADER.pack(version, *array.shape), np.ravel(array).data
+        sums = _checksums(header, pixels)
         try:
             with self._lock():
-                if self.get(key, version, slice(0)) is not None:  # another process was quicker
+                if self.get(key, version) is not None:  # another process was quicker
                     return
                 used = self._used() - (on_disk(entry.stat().st_size) if entry.exists() else 0)
                 try:
                     entry.unlink(missing_ok=True)
                 except PermissionError:  # Windows: another process is reading it. Try next time.
                     return
-                needed = on_disk(HEADER.size + array.nbytes)
+                needed = on_disk(len(header) + len(sums) + len(pixels))
                 if used + needed > self.limit:
                     self._record(used)
                     return self._stop_growing(f"it has reached its limit of {self.limit:,} bytes")
                 self._record(used + needed)  # first, so that a kill can only overcount
                 try:
                     with open(partial, "wb") as file:
-                        file.write(HEADER.pack(version, *array.shape))
-                        file.write(np.ascontiguousarray(array).data)
+                        file.write(header + sums)
+                        file.write(pixels)
                     partial.replace(entry)
                 finally:
                     partial.unlink(missing_ok=True)

@@ -1,134 +1,149 @@
 """The Dataset behind image_loader: from a file to a uint8 crop, by the shortest way."""
 
-import os
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
-import cloudpickle
+import cv2
 import numpy as np
 import torch
 from torch.utils.data import Dataset
 
-from ..images.picture import Picture
-from ..images.reader import UnreadableImage, opened
-from ..seeding import seeded_globals
+from ..ahead import map_ahead
+from ..images.picture import Part, Picture
+from ..images.reader import UnreadableImage
 from . import geometry
-from .cache import PixelCache, stamp
+from .augment import Augment
+from .cache import PixelCache
+from .sources import Images, Item
+
+
+class Key(int):
+    """An index that carries its epoch, so that a crop does not depend on who loads it."""
+
+    epoch: int
+    repeat: str
+
+    def __new__(cls, index: int, epoch: int = 0, repeat: str = "") -> "Key":
+        key = super().__new__(cls, index)
+        key.epoch, key.repeat = epoch, repeat
+        return key
+
+
+class Batch(NamedTuple):
+    crops: torch.Tensor  # uint8 NCHW
+    indices: list[int]
+    skipped: dict[int, str]
+    seed: int  # for the transform
 
 
 @dataclass(eq=False)
 class Crops(Dataset):
-    """Indexed by (epoch, index), so a sample's randomness does not depend on who loads it."""
-
-    paths: np.ndarray  # of bytes: forked workers would slowly copy a list of strings
+    images: Images
     train: bool
-    size: int
-    short_side: int
+    cropping: geometry.Cropping
     seed: int
     cache: PixelCache | None
-    transform: Callable[..., Any] | None
+    augment: Augment | None
+    skip_unreadable: bool
+    threads: int
+    epoch: int = 0  # the next pass's
 
     def __len__(self) -> int:
-        return len(self.paths)
+        return len(self.images)
 
-    def __getitem__(self, key: tuple[int, Sequence[int]]) -> tuple[torch.Tensor, torch.Tensor]:
-        """A whole batch: uint8 NCHW, and the indices."""
-        epoch, indices = key
-        batch = torch.empty((len(indices), 3, self.size, self.size), dtype=torch.uint8)
-        slots = batch.numpy()
-        for slot, index in enumerate(indices):
-            path = os.fsdecode(self.paths[index])
-            if self.train:
-                rng = random.Random(f"{self.seed} {epoch} {index}")
-                crop = self._random_crop(path, rng)
-                slots[slot] = torch.from_numpy(crop).flip(2).numpy() if rng.random() < 0.5 else crop
-            else:
-                slots[slot] = self._centre_crop(path)
-        if self.transform is not None:
-            seed = random.Random(f"{self.seed} {epoch} {indices}").getrandbits(32)
-            batch = _transformed(batch, self.transform, seed)
-        return batch, torch.tensor(indices)
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
 
-    def _plan(self, header: Sequence[int], rng: random.Random | None) -> geometry.Plan:
-        height, width, orientation, scalable = header
-        shape = (width, height) if orientation >= 5 else (height, width)
-        if rng is None:
-            spans = geometry.centre_crop(*shape, self.size, self.short_side)
-        else:
-            spans = geometry.random_crop(*shape, self.size, rng)
-        return geometry.plan(spans, shape, orientation, bool(scalable))
+    def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
+        """One uint8 crop, and its index."""
+        batch = self.__getitems__([range(len(self))[index] if type(index) is int else index])
+        if batch.skipped:
+            raise UnreadableImage(*batch.skipped.values())
+        return batch.crops[0], batch.indices[0]
 
-    def _from_file(self, path: str, rng: random.Random | None) -> np.ndarray:
-        with opened(path) as picture:
-            crop = self._plan(_header(picture), rng)
-            pixels = picture.decode_part(crop.reduction, crop.rows.stop)
-        return geometry.resample(pixels[crop.rows.start :], crop)
+    def __getitems__(self, indices: Sequence[int]) -> Any:
+        return self.augmented(self.decoded(indices, self.threads))
 
-    def _centre_crop(self, path: str) -> np.ndarray:
+    def decoded(self, indices: Sequence[int], threads: int = 0) -> Batch:
+        """A batch before its transform. Threads may call this side by side."""
+        keys = [key if isinstance(key, Key) else Key(key, self.epoch) for key in indices]
+        crops = np.empty((len(keys), 3, *self.cropping.size), np.uint8)
+        slots = zip(keys, crops, strict=True)
+        errors = list(map_ahead(self._fill, slots, threads) if threads else map(self._fill, slots))
+        skipped = {int(key): error for key, error in zip(keys, errors, strict=True) if error}
+        whole, plain = [not error for error in errors], list(map(int, keys))
+        draw = f"{self.seed} {keys[0].epoch} {plain}{''.join(key.repeat for key in keys)}"
+        crops, seed = crops[whole] if skipped else crops, random.Random(draw).getrandbits(32)
+        return Batch(torch.from_numpy(crops), list(compress(plain, whole)), skipped, seed)
+
+    def augmented(self, batch: Batch) -> Batch:
+        """It borrows the global generators, so it must not run beside other threads' work."""
+        if self.augment is None or not batch.indices:
+            return batch
+        return batch._replace(crops=torch.from_numpy(self.augment(batch.crops.numpy(), batch.seed)))
+
+    def _fill(self, slot: tuple[Key, np.ndarray]) -> str | None:
+        """Returns the cause, if the image is skipped."""
+        key, out = slot
+        try:
+            item = self.images[int(key)]
+            if not self.train:
+                self._centre_crop(item, out)
+                return None
+            rng = random.Random(f"{self.seed} {key.epoch} {int(key)}{key.repeat}")
+            self._random_crop(item, rng, out)
+        except UnreadableImage as error:
+            if not self.skip_unreadable or isinstance(error, MemoryError):
+                raise
+            return str(error)
+        if rng.random() < 0.5:
+            rows = out.reshape(-1, out.shape[2])
+            cv2.flip(rows, 1, rows)
+        return None
+
+    def _from_file(self, item: Item, rng: random.Random | None, out: np.ndarray) -> None:
+        with item.opened() as picture:
+            crop = self.cropping.plan(*_header(picture), rng)
+            part = picture.decode_box(crop.reduction, *crop.needs())
+        geometry.resample(part, crop, out)
+
+    def _centre_crop(self, item: Item, out: np.ndarray) -> None:
         if self.cache is None:
-            return self._from_file(path, None)
-        key, version = f"{path} centre {self.size} {self.short_side}", _stamp(path)
-        crop = self.cache.get(key, version)
-        if crop is None:
-            crop = self._from_file(path, None)
-            self.cache.put(key, version, crop)
-        return crop
+            return self._from_file(item, None, out)
+        (name, version), cropping = item.cached_as(), self.cropping
+        key = f"{name} centre {cropping.size} {cropping.frame} {cropping.interpolation}"
+        if (crop := self.cache.get(key, version)) is not None:
+            return np.copyto(out, crop)
+        self._from_file(item, None, out)
+        self.cache.put(key, version, out)
 
-    def _random_crop(self, path: str, rng: random.Random) -> np.ndarray:
+    def _random_crop(self, item: Item, rng: random.Random, out: np.ndarray) -> None:
         """The cache holds whole decoded images. The box is drawn afresh every time."""
         if self.cache is None:
-            return self._from_file(path, rng)
-        version = _stamp(path)
-        header = self.cache.get(f"{path} header", version)
+            return self._from_file(item, rng, out)
+        name, version = item.cached_as()
+        header = self.cache.get(f"{name} header", version)
         if header is None:
-            with opened(path) as picture:
+            with item.opened() as picture:
                 header = np.array([[_header(picture)]], "<u4").view(np.uint8)
-            self.cache.put(f"{path} header", version, header)
-        crop = self._plan(header.view("<u4").ravel().tolist(), rng)
-        key, rows = f"{path} whole {crop.reduction}", slice(crop.rows.start, crop.rows.stop)
-        band = self.cache.get(key, version, rows)
-        if band is None:
-            with opened(path) as picture:
-                pixels = picture.decode_part(crop.reduction, rows.stop if self.cache.full else None)
-            self.cache.put(key, version, pixels)
-            band = pixels[rows]
-        return geometry.resample(band, crop)
-
-    def __getstate__(self) -> dict[str, Any]:
-        # By value, so that a lambda or a function from a notebook reaches spawned workers.
-        return {**vars(self), "transform": cloudpickle.dumps(self.transform)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, transform=cloudpickle.loads(state["transform"]))
+            self.cache.put(f"{name} header", version, header)
+        height, width, orientation, scalable = header.view("<u4").ravel().tolist()
+        crop = self.cropping.plan(height, width, orientation, scalable, rng)
+        key, (rows, columns) = f"{name} whole {crop.reduction}", crop.needs()
+        if (band := self.cache.get(key, version, slice(rows.start, rows.stop))) is not None:
+            part = Part(band, rows.start, 0)
+        else:
+            with item.opened() as picture:
+                if self.cache.full:
+                    part = picture.decode_box(crop.reduction, rows, columns)
+                else:
+                    part = Part(picture.decode_part(crop.reduction), 0, 0)
+                    self.cache.put(key, version, part.pixels)
+        geometry.resample(part, crop, out)
 
 
 def _header(picture: Picture) -> tuple[int, int, int, int]:
     return picture.height, picture.width, picture.orientation, picture.scalable
-
-
-def _stamp(path: str) -> bytes:
-    try:
-        return stamp(path)
-    except OSError as error:
-        raise UnreadableImage(f"{path}: {error.strerror}") from error
-
-
-def _transformed(batch: torch.Tensor, transform: Callable[..., Any], seed: int) -> torch.Tensor:
-    with seeded_globals(seed):
-        if hasattr(transform, "set_random_seed"):  # albumentations: its own generator, and HWC
-            transform.set_random_seed(seed)
-            images = batch.permute(0, 2, 3, 1).contiguous().numpy()
-            crops = [transform(image=image)["image"] for image in images]
-            crops = [c if torch.is_tensor(c) else np.moveaxis(c, 2, 0) for c in crops]
-        else:
-            crops = [transform(crop) for crop in batch]
-    for crop in crops:
-        dtype, shape = getattr(crop, "dtype", type(crop).__name__), getattr(crop, "shape", ())
-        if dtype not in (torch.uint8, np.uint8) or len(shape) != 3 or len(crop) != 3:
-            raise TypeError(
-                f"transform must return uint8 of shape (3, height, width), not {dtype} of shape "
-                f"{tuple(shape)}. The loader scales and normalises afterwards."
-            )
-    return torch.from_numpy(np.ascontiguousarray(np.stack(crops)))

@@ -63,7 +63,7 @@ def _global_names(code: CodeType) -> Iterator[str]:
             yield from _global_names(constant)
 
 
-def _captured(arm: Any, seen: set[int], home: str | None = None) -> Iterator[Any]:
+def captured_by(arm: Any, seen: set[int], home: str | None = None) -> Iterator[Any]:
     """What an arm can reach without being given it, through functions of its own module."""
     held: list[Any] = [arm]
     if isinstance(arm, partial):
@@ -81,7 +81,7 @@ def _captured(arm: Any, seen: set[int], home: str | None = None) -> Iterator[Any
     for value in (found for item in held for found in reachable(item, seen)):
         yield value
         if isinstance(value, partial) or inspect.isroutine(value):
-            yield from _captured(value, seen, home)
+            yield from captured_by(value, seen, home)
 
 
 def _is_numeric(memory: np.ndarray) -> bool:
@@ -103,7 +103,7 @@ class Captured:
         seen: set[int] = set()
         self._arrays: list[tuple[np.ndarray, np.ndarray]] = []
         room = MOST_WATCHED
-        for value in (found for arm in arms.values() for found in _captured(arm, seen)):
+        for value in (found for arm in arms.values() for found in captured_by(arm, seen)):
             memory = None if isinstance(value, np.memmap) else memory_of(value)
             if memory is not None and _is_numeric(memory) and memory.nbytes <= room:
                 self._arrays.append((memory, memory.copy("K")))

@@ -79,7 +79,10 @@ def test_any_iterable_can_be_raced_over(over, recorded):
         lambda paths: [{"image": str(path)} for path in paths],
     ],
 )
-def test_own_images_are_never_recorded_as_the_sample(spelled, option, photos, web, recorded):
+def test_own_images_are_never_recorded_as_the_sample(
+    spelled, option, photos, web, recorded, monkeypatch
+):
+    monkeypatch.chdir(photos[0].anchor)  # on Windows, a relative path cannot cross drives
     unaudited = recorded(helpers.Lesson("x"), **{option: spelled(photos)})
     assert unaudited[1]["data"].startswith("own-") and "On 8 files of yours:" in unaudited[0]
     lesson = helpers.Lesson("x", images=photos[0].parent)

@@ -40,18 +40,24 @@ def reframed(data, rng):
     )
 
 
+def some_of(side, rng):
+    start = rng.randrange(side)
+    return rng.choice([range(side), range(start, rng.randint(start + 1, side))])
+
+
 def outcome(data, rng):
     try:
         with reader.opened(data) as picture:
             reduction = rng.choice([1, 2, 4, 8]) if picture.scalable else 1
             height, width = (-(-side // reduction) for side in (picture.height, picture.width))
-            rows = rng.choice([None, rng.randint(1, height)])
-            pixels = picture.decode_part(reduction, rows)
+            rows, columns = (some_of(side, rng) for side in (height, width))
+            pixels, top, left = picture.decode_box(reduction, rows, columns)
     except reader.UnreadableImage as error:
         assert len(str(error)) < 400
         return "refused"
-    assert pixels.dtype == np.uint8 and pixels.shape[1:] == (width, 3)
-    assert (rows or height) <= len(pixels) <= height
+    assert pixels.dtype == np.uint8 and pixels.shape[2] == 3
+    assert 0 <= top <= rows.start and rows.stop <= top + pixels.shape[0] <= height
+    assert 0 <= left <= columns.start and columns.stop <= left + pixels.shape[1] <= width
     return "read"
 
 

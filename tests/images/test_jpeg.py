@@ -25,7 +25,10 @@ from loaderlab.images.reader import opened
 def part(data, reduction, rows=None):
     """As a scan or the loader asks for it."""
     with opened(data) as picture:
-        return picture.decode_part(reduction if picture.scalable else 1, rows)[:rows]
+        reduction = reduction if picture.scalable else 1
+        if rows is None:
+            return picture.decode_part(reduction)
+        return picture.decode_box(reduction, range(rows), range(picture.width)).pixels[:rows]
 
 
 def refused(data, cause="truncated|damaged"):

@@ -11,7 +11,7 @@ from PIL import Image
 
 from helpers import sample
 from loaderlab import UnreadableImage, image_loader
-from loaderlab.loader import dataset
+from loaderlab.loader import sources
 from loaderlab.loader.cache import PixelCache
 
 
@@ -34,7 +34,7 @@ def test_cached_pixels_are_identical_and_need_no_decoding(train, web, cache, mon
     paths = web[:20] + sample.camera()[:1]
     plain = epochs(paths, 3, train=train)
     assert torch.equal(plain, epochs(paths, 3, train=train, cache_dir=cache))
-    monkeypatch.setattr(dataset, "opened", None)
+    monkeypatch.setattr(sources, "opened", None)
     assert torch.equal(plain, epochs(paths, 3, train=train, cache_dir=cache))
 
 
@@ -104,6 +104,17 @@ def test_short_entries_and_a_lost_ledger_are_made_good(photos, cache):
         os.truncate(path, length)
     next(cache.rglob("used")).write_bytes(b"")
     assert torch.equal(epochs(photos, cache_dir=cache), expected) and stored(cache) == whole
+
+
+@pytest.mark.parametrize("train", [False, True])
+def test_a_damaged_entry_of_the_right_length_is_never_served(train, photos, cache):
+    expected, rng = epochs(photos, train=train, cache_dir=cache), np.random.default_rng(0)
+    for place in (0.5, 0.9, 17, 21, 30):  # in the pixels, the shape and the checksums
+        for path in cache.rglob("*.px"):
+            data = bytearray(path.read_bytes())
+            data[int(place * len(data)) if place < 1 else place] ^= rng.integers(1, 256)
+            path.write_bytes(data)
+        assert torch.equal(epochs(photos, train=train, cache_dir=cache), expected)
 
 
 def test_the_limit_holds_and_other_files_are_left_alone(photos, cache):

@@ -1,7 +1,6 @@
 import json
 import random
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from hypothesis import strategies as st
 from image_cases import STORED, encode, exif, readable
 from images.jpeg_cases import KINDS, QUIRKS
 from PIL import Image
+from ranks import TORCHRUN, use_loopback
 from scipy.stats import ks_2samp
 from torchvision import transforms
 from torchvision.transforms import functional as F
@@ -101,17 +101,18 @@ def test_boxes_have_torchvisions_distribution():
             transforms.RandomResizedCrop.get_params(image, (0.08, 1), (3 / 4, 4 / 3))
             for _ in range(3000)
         ]
-        spans = [geometry.random_crop(height, width, 224, rng) for _ in range(3000)]
+        cropping = geometry.Cropping((224, 224), (256, 256), (0.08, 1), "bilinear")
+        spans = [cropping.at_random(height, width, rng) for _ in range(3000)]
         ours = [(r.start, c.start, r.length, c.length) for r, c in spans]
         assert ks_2samp(ours, theirs).pvalue.min() > 0.005
 
 
 def test_training_crops_match_torchvision_for_their_box(web, monkeypatch):
     plans, resample = [], geometry.resample
-    monkeypatch.setattr(geometry, "resample", lambda band, p: plans.append(p) or resample(band, p))
+    monkeypatch.setattr(geometry, "resample", lambda *a: plans.append(a[1]) or resample(*a))
     paths, found, flips = web[:60] + sample.camera()[:3], [], 0
     for (ours,), (index,) in image_loader(paths, train=True, batch_size=1, **PLAIN):
-        rows, columns, reduction, _ = plans[-1]
+        rows, columns, reduction, *_ = plans[-1]
         box = [
             round(v * reduction) for v in (rows.start, columns.start, rows.length, columns.length)
         ]
@@ -157,6 +158,96 @@ def test_albumentations_is_reseeded(photos, monkeypatch):
     assert torch.equal(first, images(two)) and not torch.equal(first, images(one))
     as_tensor = A.Compose([A.RandomCrop(9, 9), A.ToTensorV2()])
     assert torch.equal(first, images(image_loader(photos, transform=as_tensor)))
+
+
+def test_albumentations_inside_a_function_does_not_repeat_across_workers(photos, monkeypatch):
+    monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")
+    import albumentations as A
+
+    def epoch(**options):
+        steps = A.Compose([A.RandomCrop(9, 9)])
+
+        def transform(crop):
+            return steps(image=crop.permute(1, 2, 0).numpy())["image"].transpose(2, 0, 1)
+
+        return images(image_loader([photos[0]] * 8, batch_size=2, transform=transform, **options))
+
+    shared = epoch(workers=2)
+    assert len(shared.unique(dim=0)) == 8 and torch.equal(shared, epoch())
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+@pytest.mark.parametrize(("size", "crop_pct", "frame"), [(224, 0.95, 235), (64, 0.5, 128)])
+def test_crop_pct_and_interpolation_match_torchvision(size, crop_pct, frame, interpolation, web):
+    options = {"size": size, "crop_pct": crop_pct, "interpolation": interpolation}
+    mode = transforms.InterpolationMode(interpolation)
+    for ours, path in zip(images(image_loader(web[:12], **options, **PLAIN)), web, strict=False):
+        resized = F.resize(Image.fromarray(read_rgb(path)), frame, mode)
+        assert psnr(ours, F.to_tensor(F.center_crop(resized, size))) > 50
+
+
+@pytest.mark.parametrize("turn", [1, 6])
+def test_size_is_height_then_width_and_scale_is_the_share_of_the_area(turn):
+    pixels = sample.photo("astronaut")[:300, :400]
+    data = encode(STORED[turn](pixels), "PNG", exif=exif(turn))
+    whole = F.to_tensor(Image.fromarray(pixels).resize((80, 60), Image.Resampling.BILINEAR))
+    (centre,) = images(image_loader([data], size=(60, 80), crop_pct=1, **PLAIN))
+    assert psnr(centre, whole) > 50
+    for crop in images(image_loader([data] * 4, train=True, size=(60, 80), scale=(1, 1), **PLAIN)):
+        assert max(psnr(crop, whole), psnr(crop.flip(2), whole)) > 50
+
+
+@pytest.mark.parametrize(
+    "hold",
+    [bytes, bytearray, lambda data: np.frombuffer(data, np.uint8), lambda data: {"bytes": data}],
+)
+@pytest.mark.parametrize("train", [False, True])
+def test_encoded_images_stand_in_for_paths(hold, train, photos, tmp_path):
+    held = [hold(path.read_bytes()) for path in photos]
+    expected = images(image_loader(photos, train=train, size=32))
+    for cache in (None, tmp_path / "cache", tmp_path / "cache"):
+        loader = image_loader(held, train=train, size=32, cache_dir=cache)
+        assert torch.equal(images(loader), expected)
+    held[3] = hold(photos[3].read_bytes()[:-500])
+    with pytest.raises(UnreadableImage, match=r"paths\[3\]: truncated"):
+        list(image_loader(held, train=train, size=32, cache_dir=cache))
+
+
+@pytest.mark.parametrize("label", [np.zeros((9, 9)), "masks/1.png", {"boxes": torch.ones(1, 4)}])
+def test_labels_that_look_like_masks_bring_a_warning(label, photos):
+    with pytest.warns(UserWarning, match="for classification"):
+        image_loader(photos, [label] * 8)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("labels", [np.eye(8), torch.arange(8), list("abcdefgh")])
+def test_ordinary_labels_bring_none(labels, photos):
+    assert len(next(iter(image_loader(photos, labels)))[1]) == 8
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    {
+        "size": [0, 2.5, "224", (224,), (3, 224, 224), (224, 0), None],
+        "crop_pct": [0, 95, "0.9"],
+        "scale": [0.5, (0, 1), (0.9, 0.1), (1, 2)],
+        "interpolation": ["nearest", 3, None],
+        "batch_size": [0, None, 2.5],
+        "workers": [-1],
+        "threads": [-1, "2"],
+        "seed": [None, "1"],
+        "sampler": [5, iter([1])],
+        "mean": [(1, 2), "x"],
+        "std": [(1, 0, 1)],
+        "transform": ["flip"],
+        "cache_limit": [-1, "1 GB"],
+        "labels": [5],
+    }.items(),
+)
+def test_an_error_names_the_argument(name, values, photos):
+    for value in values:
+        with pytest.raises(ValueError, match=f"^{name} must be"):
+            image_loader(photos, **{name: value})
 
 
 def test_sharding_can_be_turned_off(photos, monkeypatch):
@@ -210,12 +301,9 @@ dist.destroy_process_group()
 
 
 def test_two_gloo_processes_share_each_epoch(photos, tmp_path, monkeypatch):
-    if sys.platform != "win32":
-        monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    use_loopback(monkeypatch)
     (tmp_path / "rank.py").write_text(RANK, encoding="utf-8")
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    loopback = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    command = [*torchrun, *loopback, tmp_path / "rank.py", tmp_path / "out", *photos]
+    command = [*TORCHRUN, tmp_path / "rank.py", tmp_path / "out", *photos]
     subprocess.run(command, check=True, timeout=180)
     zero, one = json.loads((tmp_path / "out").read_bytes())
     for epoch in (0, 1):

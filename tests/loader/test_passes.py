@@ -1,0 +1,161 @@
+"""Epochs, peeks, samplers, workers and threads."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+
+import numpy as np
+import psutil
+import pytest
+import torch
+from torch.utils.data import DataLoader, DistributedSampler, WeightedRandomSampler
+
+from loaderlab import UnreadableImage, image_loader
+
+SMALL = {"train": True, "size": 16, "batch_size": 4}
+WAYS = pytest.mark.parametrize("way", [{}, {"threads": 2}, {"workers": 2}], ids=str)
+
+
+def indices(batches):
+    return [index for _, batch in batches for index in batch.tolist()]
+
+
+def pixels(batches):
+    return torch.cat([images for images, _ in batches])
+
+
+def at_epoch(epoch, paths, **options):
+    loader = image_loader(paths, **SMALL | options)
+    loader.set_epoch(epoch)
+    return list(loader)
+
+
+def be_rank(rank, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("RANK", str(rank))
+
+
+def test_a_peek_leaves_one_process_in_step_with_the_others(web, monkeypatch):
+    zero, one = (image_loader(web[:24], **SMALL) for _ in range(2))  # before the ranks are known
+    epochs = []
+    for _ in range(2):
+        be_rank(0, monkeypatch)
+        next(iter(zero))
+        epochs.append(indices(zero))
+        be_rank(1, monkeypatch)
+        assert sorted(epochs[-1] + indices(one)) == list(range(24)) and len(one) == 3
+    assert epochs[0] != epochs[1]
+
+
+def test_a_pass_that_is_cut_short_is_still_an_epoch(web, monkeypatch):
+    alone = image_loader(web[:24], **SMALL)
+    assert indices([next(iter(alone))]) != indices([next(iter(alone))])
+    be_rank(0, monkeypatch)
+    shared = image_loader(web[:24], **SMALL)
+    list(zip(range(2), shared, strict=False))
+    assert indices(shared) == indices(at_epoch(1, web[:24]))
+
+
+@WAYS
+def test_a_peek_in_the_middle_of_an_epoch_disturbs_nothing(way, web):
+    loader, batches = image_loader(web[:48], **SMALL, **way), []
+    for batch in loader:
+        batches.append(batch)
+        if len(batches) == 5:
+            next(iter(loader))
+    assert torch.equal(pixels(batches), pixels(at_epoch(0, web[:48])))
+    assert sorted(indices(loader)) == list(range(48))
+
+
+@pytest.mark.parametrize("when", ["between passes", "in a pass"])
+@pytest.mark.parametrize("how", ["killed", "interrupted"])
+def test_the_pass_after_a_lost_worker_works(how, when, web):
+    if how == "interrupted" and sys.platform == "win32":
+        pytest.skip("a test cannot press Ctrl-C for one process alone")
+    others = set(multiprocessing.active_children())
+    loader = image_loader(web[:48], **SMALL, workers=1)
+    list(loader)
+    (worker,) = set(multiprocessing.active_children()) - others
+    list(loader)
+    assert set(multiprocessing.active_children()) - others == {worker}, "workers should persist"
+    with suppress(RuntimeError):  # torch reports the death from a signal handler, at any line
+        if when == "in a pass":
+            next(batches := iter(loader))
+        if how == "killed":
+            psutil.Process(worker.pid).kill()
+        else:
+            os.kill(worker.pid, signal.SIGINT)
+        worker.join()
+        if when == "in a pass":
+            list(batches)
+    assert sorted(indices(loader)) == list(range(48))
+
+
+def test_threads_give_the_same_batches_and_end_with_the_pass(photos, tmp_path):
+    options = {"transform": lambda crop: crop // 2 + torch.randint(99, ()).byte()}
+    before = threading.active_count()
+    threaded = at_epoch(3, photos, threads=3, cache_dir=tmp_path / "cache", **options)
+    assert torch.equal(pixels(threaded), pixels(at_epoch(3, photos, **options)))
+    next(iter(image_loader(photos, threads=2)))
+    assert threading.active_count() == before
+
+
+@pytest.mark.parametrize("way", [{}, {"threads": 2}])
+def test_a_plain_dataloader_rebuilt_from_its_parts_gives_the_same(way, photos):
+    loader = image_loader(photos, list(range(8)), **SMALL, **way)
+    loader.sampler.set_epoch(2)
+    parts = {"batch_sampler": loader.batch_sampler, "collate_fn": loader.collate_fn}
+    assert torch.equal(pixels(DataLoader(loader.dataset, **parts)), pixels(at_epoch(2, photos)))
+    assert (loader.batch_size, len(loader.dataset), loader.dataset[-1][1]) == (4, 8, 7)
+
+
+def test_a_sampler_chooses_the_order_and_a_repeat_gets_its_own_crop(photos):
+    batches = at_epoch(0, photos, sampler=np.array([5, 1, 5, 5, 1]))
+    assert indices(batches) == [5, 1, 5, 5, 1] and len(pixels(batches).unique(dim=0)) == 5
+    weighted = image_loader(photos, sampler=WeightedRandomSampler([0] * 7 + [1], 6), **SMALL)
+    assert indices(weighted) == [7] * 6 and len(weighted) == 2
+    with pytest.raises(ValueError, match="sampler must give indices from 0 to 7, not 8"):
+        at_epoch(0, photos, sampler=[8])
+
+
+def test_a_distributed_sampler_is_followed_and_not_shared_again(photos, monkeypatch):
+    be_rank(1, monkeypatch)
+    sampler = DistributedSampler(range(8), 2, 1)
+    loader = image_loader(photos, sampler=sampler, **SMALL)
+    sampler.set_epoch(5)
+    told_sampler = list(loader)
+    assert indices(told_sampler) == list(sampler)
+    assert torch.equal(pixels(told_sampler), pixels(at_epoch(5, photos, sampler=sampler)))
+    loader.set_epoch(6)
+    assert sampler.epoch == 6
+
+
+@WAYS
+def test_unreadable_files_can_be_skipped_and_are_counted(way, photos):
+    for index in (0, 4, 5):
+        photos[index].write_bytes(b"not an image")
+    photos[7].unlink()
+    loader = image_loader(photos, list("abcdefgh"), batch_size=2, skip_unreadable=True, **way)
+    with pytest.warns(UserWarning, match=r"skipped: 4, such as .*0\.jpg: not an image"):
+        batches = list(loader)
+    assert [list(labels) for _, labels in batches] == [["b"], ["c", "d"], ["g"]]
+    assert torch.equal(pixels(batches), pixels(image_loader([photos[n] for n in (1, 2, 3, 6)])))
+    assert sorted(loader.skipped) == [0, 4, 5, 7]
+
+
+def test_a_whole_batch_is_never_skipped_where_other_processes_would_wait(photos, monkeypatch):
+    be_rank(0, monkeypatch)
+    photos[0].unlink()
+    with pytest.raises(UnreadableImage, match="0.jpg.*out of step"):
+        list(image_loader(photos, batch_size=1, skip_unreadable=True))
+
+
+def test_pinned_memory_is_asked_for_only_with_a_gpu(photos, monkeypatch):
+    expected, asked, empty = pixels(image_loader(photos, pin_memory=True)), [], torch.empty
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "empty", lambda shape, **k: asked.append(k) or empty(shape))
+    assert torch.equal(pixels(image_loader(photos, "abcdefgh", pin_memory=True)), expected)
+    assert [options["pin_memory"] for options in asked] == [True]
