@@ -1,95 +1,60 @@
-"""From the events of a few traced samples to findings."""
+"""From a profile to findings of wasted time, with one explanation for each line."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Sized
 
-from .fingerprints import count_values
+from .. import units
+from .computing import find_copies, find_early_work, find_lists, find_loops, find_repeated
+from .findings import Finding, finding, size
+from .holdings import Holding
+from .profiling import Profile
+from .reading import find_reading
 from .source import Source
-from .tracing import Event, Tracer
+from .spots import Spot
 
-TRACED_SAMPLES = 6
-
-
-class Finding(NamedTuple):
-    fault: str
-    lesson: str
-    evidence: str
+# The more telling first: a file parsed again is also repeated work, and may be a loop.
+FINDERS = find_reading, find_repeated, find_lists, find_loops, find_early_work, find_copies
+HANDOVER = 1.5e-3  # seconds; about what it costs to get a batch from a worker
 
 
-class Trace(NamedTuple):
-    events: list[Event]
-    seconds: float
-    values_out: int
-
-
-def _traces(source: Source) -> Iterator[Trace]:
-    samples = source.samples()
-    for _ in range(TRACED_SAMPLES):
-        tracer = Tracer()
-        with tracer.watching():
-            start = tracer.now()
-            sample = next(samples, tracer)
-            seconds = tracer.now() - start
-        if sample is tracer:
-            return
-        yield Trace(tracer.events, seconds, count_values(sample))
-
-
-def _costliest(traces: list[Trace], kind: str, least_waste: float = 0) -> tuple[Any, Trace, float]:
-    """The costliest event of a kind, its sample, and the kind's share of the time.
-
-    An event counts if it handles `least_waste` times as many values as the sample ends up with.
-    """
-    found = [
-        (event, trace)
-        for trace in traces
-        for event in trace.events
-        if event.kind == kind and event.values >= least_waste * trace.values_out
-    ]
-    share = sum(event.seconds for event, _ in found) / sum(trace.seconds for trace in traces)
-    event, trace = max(found, key=lambda pair: pair[0].seconds, default=(None, traces[0]))
-    return event, trace, min(share, 1)
-
-
-def _repeated_work(traces: list[Trace]) -> Finding | None:
-    seen: dict[tuple[str, Hashable], dict[int, float]] = defaultdict(dict)
-    for number, trace in enumerate(traces):
-        for event in trace.events:
-            if event.kind == "result":
-                seen[event.where, event.fingerprint][number] = event.seconds
-    total = sum(trace.seconds for trace in traces)
-    repeats = [
-        (sum(by_sample.values()) / total, where, len(by_sample))
-        for (where, _), by_sample in seen.items()
-        if len(by_sample) >= 2 and not where.endswith(("__getitem__", "__iter__"))
-    ]
-    if sum(share for share, _, _ in repeats) < 0.3:
+def _rows(source: Source, profile: Profile, held: list[Holding]) -> Finding | None:
+    if source.bare or source.is_stream or source.batch_size < 32 or not profile.traces:
         return None
-    share, where, count = max(repeats)
-    evidence = f"{where} gave the same result for {count} of {len(traces)} different samples"
-    return Finding("repeated preprocessing", "06", f"{evidence}, in {share:.0%} of the time.")
+    rows = len(source.dataset) if isinstance(source.dataset, Sized) else len(source.keys)
+    shapes = [(h.value, getattr(h.value, "shape", None)) for h in held]
+    tables = [v for v, shape in shapes if isinstance(shape, tuple) and shape[:1] >= (rows / 8,)]
+    # Indexing a DataFrame or a file costs far more than indexing an array.
+    limit = 5e-5 if all(hasattr(table, "itemsize") for table in tables) else 1e-3
+    trace, seconds = profile.traces[-1], min(profile.quickest, profile.seconds)
+    busy = any(m.opened or m.visits > 20 or s.kind == "step" for s, m in trace.marks.items())
+    if not tables or busy or seconds > limit or not 0 < trace.values_out <= 1024:
+        return None
+    if source.workers and seconds * source.batch_size / source.workers < HANDOVER:
+        return None
+    lines = [spot for spot in trace.marks if spot.kind == "own"]
+    place = f"DataLoader(batch_size={source.batch_size})"
+    place += f", calling {max(lines, key=profile.share)}" if lines else ""
+    measured = (
+        f"Each batch takes {source.batch_size:,} calls of the dataset, for a row of "
+        f"{size(trace.bytes_out)} each, and {units.duration(profile.seconds * source.batch_size)}."
+    )
+    remedy = (
+        "Index a whole batch at once: pass a BatchSampler as sampler, with batch_size=None, "
+        "or give the dataset a __getitems__."
+    )
+    return finding("a row at a time", "10", place, measured, remedy)
 
 
-def find_waste(source: Source) -> list[Finding]:
-    traces = list(_traces(source))
-    if not traces:
-        return []
-    findings = []
-    event, _, share = _costliest(traces, "copy")
-    if event:
-        evidence = f"{event.where} copies {event.values:,} values without changing them"
-        findings.append(Finding("needless copy", "01", f"{evidence}, in {share:.1%} of the time."))
-    event, trace, share = _costliest(traces, "decode", least_waste=10)
-    if share > 0.25:
-        evidence = (
-            f"{event.where} decodes {event.values:,} values to keep {trace.values_out:,}. Read "
-            "only the region or, if you resize, decode at reduced scale (lesson 02)."
-        )
-        findings.append(Finding("full decode for a small crop", "04", evidence))
-    event, _, share = _costliest(traces, "lists")
-    if share > 0.1:
-        evidence = f"{event.where} passes {event.values:,} values through Python lists"
-        findings.append(Finding("nested lists", "05", f"{evidence}, in {share:.0%} of the time."))
-    repeated = _repeated_work(traces)
-    return [*findings, repeated] if repeated else findings
+def find_waste(source: Source, profile: Profile, held: list[Holding]) -> list[Finding]:
+    findings: list[Finding] = []
+    explained: set[Spot] = set()
+    for finder in FINDERS:
+        for spots, found in finder(profile, source.unit):
+            fresh = sum(spot.seconds for spot in spots if spot not in explained)
+            ours = source.is_image_loader and not any(
+                spot.is_readers() or spot.kind == "step" for spot in spots
+            )
+            if fresh >= sum(spot.seconds for spot in spots) / 2 and not ours:
+                findings.append(found)
+                explained.update(spots)
+    rows = None if explained else _rows(source, profile, held)
+    return [*findings, rows] if rows else findings
