@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
 import torch
 from PIL import Image
 from torch.utils.data import DataLoader, Dataset
@@ -131,7 +130,7 @@ def tf_data(paths: list[Path], mode: str, careful: bool) -> Epoch:
         image = tf.io.decode_and_crop_jpeg(data, window, channels=3, ratio=ratio, **rough)
         image = tf.image.resize(image, (224, 224), antialias=careful)
         image = tf.image.random_flip_left_right(image) if mode == "training" else image
-        return (image - 255 * np.float32(MEAN)) * (1 / (255 * np.float32(STD)))
+        return (image - 255 * tf.constant(MEAN)) * (1 / (255 * tf.constant(STD)))
 
     files = tf.data.Dataset.from_tensor_slices(list(map(str, paths)))
     batches = (files.shuffle(len(paths)) if mode == "training" else files).map(load).batch(32)

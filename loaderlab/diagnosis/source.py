@@ -10,7 +10,7 @@ from typing import Any
 
 from torch.utils.data import DataLoader, IterableDataset, Subset
 
-from ..loader.batches import ImageLoader
+from ..loader.passes import ImageLoader
 from ..pickling import by_value
 from . import places
 
@@ -100,8 +100,6 @@ class Source:
         order = loader.sampler if loader.batch_sampler is None else loader.batch_sampler
         groups, count = [], 0
         for key in order:
-            if self.is_image_loader:
-                key = [(key[0], [index]) for index in key[1]]
             groups.append(key)
             count += len(key) if isinstance(key, list) else 1
             if count >= MOST_KEYS:
@@ -121,6 +119,8 @@ class Source:
 
     def items(self, first: int | None = None) -> Iterator[Any]:
         """Items, epoch after epoch: the first few, if that is given and the dataset has keys."""
+        if self.is_image_loader:  # in batches of one, since a whole batch could take seconds
+            return (self.dataset.__getitems__([key]) for key in cycle(self.keys[:first]))
         if not self.is_stream:
             fetch = self.dataset.__getitems__ if self._at_once else self.dataset.__getitem__
             return map(fetch, cycle(self.keys[:first]))
@@ -128,7 +128,7 @@ class Source:
 
     def rounds(self, size: float) -> list[Any]:
         """The keys as the loader's sampler would give them, in groups of about this size."""
-        if not self.by_sample or self.is_image_loader:
+        if not self.by_sample:
             return self.keys
         size = max(1, min(int(size), len(self.keys) // (8 * max(self.workers, 1))))
         return [self.keys[start : start + size] for start in range(0, len(self.keys), size)]
@@ -141,9 +141,10 @@ class Source:
         return twin
 
     def collate(self, items: list[Any]) -> Any:
-        if self.loader is None or self.is_image_loader:
+        if self.loader is None or (self.is_image_loader and items[0].skipped):
             return items[0]
-        batch = self.loader.collate_fn(items if self.by_sample else items[0])
+        whole = self.is_image_loader or not self.by_sample
+        batch = self.loader.collate_fn(items[0] if whole else items)
         if not self._slot or not places.is_own_class(type(self.batches)):
             return batch
         setattr(*self._slot, Ready(self.loader, batch))

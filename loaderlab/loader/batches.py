@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -35,7 +35,7 @@ def _numbers(values: Any, *counts: int, whole: bool = False) -> bool:
 
 
 def _cropping(size: Any, crop_pct: Any, scale: Any, interpolation: Any) -> Cropping:
-    sides = (size, size) if isinstance(size, Integral) else size
+    sides: Any = (size, size) if isinstance(size, Integral) else size
     valid = _numbers(sides, 2, whole=True) and min(sides) > 0
     _require(valid, "size", size, "a positive whole number, or (height, width)")
     valid = crop_pct is None or (isinstance(crop_pct, Real) and 0 < float(crop_pct) <= 1)
@@ -125,7 +125,7 @@ def image_loader(
         dataset,
         int(batch_size),
         sampler=(FinalOrder if final else Order)(dataset, sampler),
-        collate_fn=Collate(labels, mean, std),
+        collate_fn=cast(Any, Collate(labels, mean, std)),  # it is given a Batch, not a list
         drop_last=bool(drop_last),
         num_workers=workers,
         persistent_workers=workers > 0,

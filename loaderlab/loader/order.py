@@ -24,7 +24,8 @@ class Order(Sampler[int]):
     """A whole epoch, since Lightning and Accelerate share out what a sampler gives them."""
 
     def __init__(self, dataset: Crops, given: Iterable[int] | None) -> None:
-        self.dataset, self.given = dataset, given
+        self.dataset: Any = dataset
+        self.given: Any = given
         self._given_epoch = 0
 
     def set_epoch(self, epoch: int) -> None:

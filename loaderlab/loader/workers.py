@@ -52,7 +52,7 @@ class Workers:
     def _start(self, loader: Any, batches: Iterable[Sequence[int]]) -> tuple[Any, Iterator[Batch]]:
         while True:
             reused = bool(self._idle)
-            crew = self._idle.pop() if reused else _hire(loader)
+            crew: Any = self._idle.pop() if reused else _hire(loader)
             crew.sampler.batches = batches
             try:
                 return crew, iter(crew)
