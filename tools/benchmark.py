@@ -1,6 +1,9 @@
 """Measure the library itself. docs/results.md holds the figures.
 
-.venv/bin/python tools/benchmark.py [timer] [checking] [scan] [memory] [fidelity]
+.venv/bin/python tools/benchmark.py [PART...]
+
+The parts are timer, checking, scan, memory, fidelity, loader, packing, workers and specialists.
+The last races whichever libraries of the `peers` extra are installed.
 """
 
 import os
@@ -15,6 +18,8 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+import races
+import torch
 
 import loaderlab
 from helpers import sample
@@ -67,8 +72,6 @@ def scan(folder: Path) -> None:
 
 def memory(folder: Path) -> None:
     """Resident memory through epochs of ten times the sample."""
-    import torch
-
     torch.set_num_threads(1)
     for cache in (None, folder):
         loader = loaderlab.image_loader(sample.web() * 10, train=True, cache_dir=cache)
@@ -96,7 +99,9 @@ def fidelity(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (timer, checking, scan, memory, fidelity)}
+    own = timer, checking, scan, memory, fidelity
+    racing = races.loader, races.packing, races.workers, races.specialists
+    parts = {part.__name__: part for part in (*own, *racing)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

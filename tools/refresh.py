@@ -14,7 +14,7 @@ import nbformat
 import numpy as np
 from PIL import Image
 
-from loaderlab import charts, units
+from loaderlab import charts
 from loaderlab.commands import course, results, scoreboard
 from loaderlab.commands.cli import main
 from loaderlab.commands.files import EXECUTED
@@ -23,37 +23,11 @@ from loaderlab.timing.charts import speedups
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
 ELSEWHERE = DOCS / "elsewhere"  # one file for each lesson last refreshed on another machine
-PEERS = ("torchvision v2", "albumentations")
 
 
 def markdown_table(rows: list[tuple[str, ...]]) -> str:
     lines = [rows[0], ("---",) * len(rows[0]), *rows[1:]]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def loader_tables(run: results.Run) -> dict[str, str]:
-    found = {(m.id, m.arm): m.speedup for m in run.measurements if m.lesson.startswith("09")}
-    modes = ("evaluation", "training")
-    cases = [f"{files}-{mode}" for files in ("web", "camera") for mode in modes]
-    ours = ("image_loader", "image_loader, cached")
-    rows = [("Over the usual pipeline", *(case.replace("-", ", ") for case in cases))]
-    for arm in (*PEERS, "decoding alone", *ours):
-        rows.append((arm, *(units.ratio_with_interval(found[case, arm]) for case in cases)))
-    for arm in ours:
-        gains = (found[c, arm].mid / max(found[c, peer].mid for peer in PEERS) for c in cases)
-        rows.append((f"*{arm}: over the best peer*", *map(units.ratio, gains)))
-    workers: list[tuple[str, ...]] = [("Over the usual pipeline", *modes)]
-    for arm in (*PEERS, "image_loader", "cached"):
-        figures = (found[f"two-workers-{mode}/{arm}", "the pipeline named"] for mode in modes)
-        workers.append((arm, *map(units.ratio_with_interval, figures)))
-    limits: list[tuple[str, ...]] = [("Camera files, evaluation", "Over the usual pipeline")]
-    for arm in ("Pillow + draft", "image_loader", "1/8 decode alone"):
-        limits.append((arm, units.ratio_with_interval(found["camera-limits", arm])))
-    return {
-        "limits": markdown_table(limits),
-        "loader": markdown_table(rows),
-        "workers": markdown_table(workers),
-    }
 
 
 def draw_scoreboard(run: results.Run) -> None:
@@ -112,7 +86,7 @@ def publish(document: dict[str, Any]) -> None:
     draw_scoreboard(run)
     minutes = sum(lesson["seconds"] for lesson in document["lessons"]) / 60
     machine = f"{describe(run)} The full run takes {minutes:.0f} minutes."
-    write_sections({"machine": machine, "scoreboard": scoreboard_table(run), **loader_tables(run)})
+    write_sections({"machine": machine, "scoreboard": scoreboard_table(run)})
 
 
 def store_figures(document: dict[str, Any]) -> None:

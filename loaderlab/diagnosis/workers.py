@@ -49,7 +49,7 @@ def _repeats(
         if used and hasattr(used[0].holder, method):
             action = f"call the transform's {method}"
     remedy = f"In the loader's worker_init_fn, {action} with get_worker_info().seed % 2**32."
-    if source.batches is not source.loader:  # whatever built the loader may not take one
+    if source.batches is not source.loader or source.is_image_loader:  # these may take none
         remedy = "Draw from torch's global generator, which is seeded afresh for each worker."
     place = used[0].origin() or used[0].label() if used else type(source.dataset).__name__
     return finding("repeated augmentations", "08", place, measured, remedy)
