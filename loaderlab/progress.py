@@ -14,4 +14,4 @@ def with_progress(items: Iterable[T], **options: Any) -> Iterable[T]:
         monitor_interval = 0  # no thread left behind, which would make a later fork unsafe
 
     Bar.set_lock(threading.RLock())  # tqdm's own would fix multiprocessing's start method
-    return Bar(items, unit=" files", **options)
+    return Bar(items, unit=" files", mininterval=1, **options)

@@ -110,14 +110,16 @@ def packing(folder: Path) -> None:
         return iter(loader)
 
     columns = {}
-    for kind, paths in {"web": sample.web(), "camera": _files()["camera"]}.items():
+    for kind, paths, draws in (("web", sample.web(), 1), ("camera", sample.camera(), 16)):
         shards, column = _packed(paths, folder / kind), {}
         for mode in MODES:
+            train = mode == "training"
+            order = list(range(len(paths))) * (draws if train else 1)  # the gain depends on the box
             arms = {
-                name: partial(first_epoch, image_loader(files, train=mode == "training"))
+                name: partial(first_epoch, image_loader(files, train=train, sampler=order))
                 for name, files in (("unpacked", paths), ("packed", shards))
             }
-            result = compare(arms, budget=20)
+            result = compare(arms, budget=45 if train else 20)
             speedup = ratio_with_interval(result.speedup("packed"))
             column[mode] = f"{speedup}, {result.answer('packed').text}"
         tars = sum(path.stat().st_size for path in (folder / kind).iterdir())

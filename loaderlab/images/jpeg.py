@@ -59,14 +59,18 @@ class Jpeg(Picture):
     def decode_box(self, reduction: int, rows: range, columns: range) -> Part:
         header = self.header
         plain = self.scalable and header.tidy and header.one_scan and header.kind not in ARITHMETIC
-        if plain and header.restart_interval and self._data.find(HOLE, header.scan_data) < 0:
+        if plain and header.restart_interval:
             # Two spare pixels each way, because subsampled colour is interpolated from neighbours.
             box = (
                 range((r.start - 2) * reduction, (r.stop + 2) * reduction) for r in (rows, columns)
             )
             small = cut(self._data, header, *box)
             # In a narrower picture, libjpeg treats colour another way.
-            if small is not None and small.width >= 8 * reduction:
+            if (
+                small is not None
+                and small.width >= 8 * reduction
+                and small.data.find(HOLE, header.scan_data) < 0
+            ):
                 high, wide = -(-small.height // reduction), -(-small.width // reduction)
                 with suppress(ValueError):  # the whole file will show what is wrong
                     pixels = simplejpeg.decode_jpeg(small.data, min_height=high, min_width=wide)

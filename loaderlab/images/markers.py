@@ -8,7 +8,7 @@ from .jpeg import Jpeg
 from .jpeg_runs import unit_size
 from .reader import UnreadableImage, opened
 
-RUNS_TO_A_ROW = 16  # finer runs waste fewer blocks, but each takes time to cut out
+RUNS_TO_A_ROW = 40  # finer runs waste fewer blocks, but each takes time to cut out
 LEAST_RUN = 80  # bytes on average. A marker costs about four, with the prediction that it resets
 
 

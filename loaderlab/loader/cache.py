@@ -2,6 +2,8 @@
 
 import ctypes
 import hashlib
+import io
+import math
 import os
 import struct
 import sys
@@ -16,11 +18,15 @@ import torch
 import xxhash
 from filelock import FileLock
 
+from ..images.reader import MAX_PIXELS
+
 # Raise the number whenever the code that makes the pixels changes.
 MAKER = f"2 {PIL.__version__} {simplejpeg.__version__} {torch.__version__}"
 HEADER = struct.Struct("<16s3I")  # which version of the source file; the array's shape
 BLOCK = 4096
-STRETCH = 2**16  # bytes to a checksum, so that a few rows can be checked without the rest
+LARGEST = 3 * MAX_PIXELS  # bytes; a header that gives more is damaged
+STRETCH = 2**17  # bytes, about, to a checksum, so that a few rows can be checked without the rest
+Box = tuple[range, range]  # rows and columns
 
 
 def on_disk(size: int) -> int:
@@ -53,15 +59,39 @@ def content_stamp(data: bytes) -> bytes:
     return xxhash.xxh3_128_digest(xxhash.xxh3_128_digest(data) + MAKER.encode())
 
 
-def _checksums(header: bytes, pixels: memoryview, first: int = 0) -> bytes:
-    """Of stretches from number `first` on. Each also vouches for the header, and its own place."""
-    seed = xxhash.xxh3_64_intdigest(header) // 2 + first
-    starts = enumerate(range(0, len(pixels), STRETCH), seed)
-    return b"".join([xxhash.xxh3_64_digest(pixels[at : at + STRETCH], n) for n, at in starts])
+def _rows_to_a_stretch(width: int, depth: int) -> int:
+    return -(-STRETCH // (width * depth))
 
 
-def _table_size(size: int) -> int:
-    return 8 * -(-size // STRETCH)
+def _checksum(header: bytes, top: int, stretch: np.ndarray) -> bytes:
+    """It vouches for the header too, and for the stretch's place."""
+    return xxhash.xxh3_64_digest(stretch.data, xxhash.xxh3_64_intdigest(header) // 2 + top)
+
+
+def _read(
+    file: io.FileIO, header: bytes, shape: list[int], box: Box | None, out: np.ndarray | None
+) -> np.ndarray | None:
+    """A stretch at a time, so that it is checked and cropped while in the processor's cache."""
+    height, width, depth = shape
+    step = _rows_to_a_stretch(width, depth)
+    sums = file.read(8 * -(-height // step))
+    rows, columns = box or (range(height), range(width))
+    wanted = len(rows), len(columns), depth
+    out = np.empty(wanted, np.uint8) if out is None else out
+    if rows.stop > height or columns.stop > width or out.shape != wanted:
+        return None
+    spare = np.empty((step, width, depth), np.uint8) if box else out
+    if first := rows.start // step * step:
+        file.seek(first * width * depth, os.SEEK_CUR)
+    for top in range(first, rows.stop, step):
+        stretch, at = spare[: height - top] if box else out[top : top + step], top // step * 8
+        whole = file.readinto(stretch.data) == stretch.size
+        if not whole or _checksum(header, top, stretch) != sums[at : at + 8]:
+            return None
+        if box:
+            kept = stretch[max(rows.start - top, 0) : rows.stop - top, columns.start : columns.stop]
+            out[max(top - rows.start, 0) : top + step - rows.start] = kept
+    return out
 
 
 class PixelCache:
@@ -83,23 +113,16 @@ class PixelCache:
         except OSError as error:
             self._stop_growing(str(error))
 
-    def get(self, key: str, version: bytes, rows: slice = slice(None)) -> np.ndarray | None:
+    def get(
+        self, key: str, version: bytes, box: Box | None = None, out: np.ndarray | None = None
+    ) -> np.ndarray | None:
+        """The array, or a box of it. None, and junk in `out`, if missing, stale or damaged."""
         try:
             with open(self._entry(key), "rb", buffering=0) as file:
-                stored, height, width, depth = HEADER.unpack(header := file.read(HEADER.size))
-                size = height * width * depth
-                if stored != version or size > os.fstat(file.fileno()).st_size:
+                stored, *shape = HEADER.unpack(header := file.read(HEADER.size))
+                if stored != version or not 0 < math.prod(shape) <= LARGEST:
                     return None
-                sums = file.read(_table_size(size))
-                start, stop = (row * width * depth for row in rows.indices(height)[:2])
-                first, last = start // STRETCH, -(-stop // STRETCH)
-                read = np.empty(min(last * STRETCH, size) - first * STRETCH, np.uint8)
-                file.seek(first * STRETCH, os.SEEK_CUR)
-                if file.readinto(read.data) != len(read) or not size:
-                    return None
-            if _checksums(header, read.data, first) != sums[8 * first : 8 * last]:
-                return None
-            return read[start - first * STRETCH : stop - first * STRETCH].reshape(-1, width, depth)
+                return _read(file, header, shape, box, out)
         except (OSError, struct.error):
             return None
 
@@ -107,8 +130,10 @@ class PixelCache:
         if self.full:
             return
         entry, partial = Path(self._entry(key)), Path(self.folder, "partial")
-        header, pixels = HEADER.pack(version, *array.shape), np.ravel(array).data
-        sums = _checksums(header, pixels)
+        header, pixels = HEADER.pack(version, *array.shape), np.ascontiguousarray(array)
+        step = _rows_to_a_stretch(*array.shape[1:])
+        tops = range(0, len(array), step)
+        sums = b"".join(_checksum(header, top, pixels[top : top + step]) for top in tops)
         try:
             with self._lock():
                 if self.get(key, version) is not None:  # another process was quicker
@@ -118,7 +143,7 @@ class PixelCache:
                     entry.unlink(missing_ok=True)
                 except PermissionError:  # Windows: another process is reading it. Try next time.
                     return
-                needed = on_disk(len(header) + len(sums) + len(pixels))
+                needed = on_disk(len(header) + len(sums) + pixels.size)
                 if used + needed > self.limit:
                     self._record(used)
                     return self._stop_growing(f"it has reached its limit of {self.limit:,} bytes")
@@ -126,7 +151,7 @@ class PixelCache:
                 try:
                     with open(partial, "wb") as file:
                         file.write(header + sums)
-                        file.write(pixels)
+                        file.write(pixels.data)
                     partial.replace(entry)
                 finally:
                     partial.unlink(missing_ok=True)

@@ -107,7 +107,7 @@ class Crops(Dataset):
     def _from_file(self, item: Item, rng: random.Random | None, out: np.ndarray) -> None:
         with item.opened() as picture:
             crop = self.cropping.plan(*_header(picture), rng)
-            part = picture.decode_box(crop.reduction, *crop.needs())
+            part = picture.decode_box(crop.reduction, *crop.needs)
         geometry.resample(part, crop, out)
 
     def _centre_crop(self, item: Item, out: np.ndarray) -> None:
@@ -115,10 +115,9 @@ class Crops(Dataset):
             return self._from_file(item, None, out)
         (name, version), cropping = item.cached_as(), self.cropping
         key = f"{name} centre {cropping.size} {cropping.frame} {cropping.interpolation}"
-        if (crop := self.cache.get(key, version)) is not None:
-            return np.copyto(out, crop)
-        self._from_file(item, None, out)
-        self.cache.put(key, version, out)
+        if self.cache.get(key, version, out=out) is None:
+            self._from_file(item, None, out)
+            self.cache.put(key, version, out)
 
     def _random_crop(self, item: Item, rng: random.Random, out: np.ndarray) -> None:
         """The cache holds whole decoded images. The box is drawn afresh every time."""
@@ -132,9 +131,9 @@ class Crops(Dataset):
             self.cache.put(f"{name} header", version, header)
         height, width, orientation, scalable = header.view("<u4").ravel().tolist()
         crop = self.cropping.plan(height, width, orientation, scalable, rng)
-        key, (rows, columns) = f"{name} whole {crop.reduction}", crop.needs()
-        if (band := self.cache.get(key, version, slice(rows.start, rows.stop))) is not None:
-            part = Part(band, rows.start, 0)
+        key, (rows, columns) = f"{name} whole {crop.reduction}", crop.needs
+        if (box := self.cache.get(key, version, crop.needs)) is not None:
+            part = Part(box, rows.start, columns.start)
         else:
             with item.opened() as picture:
                 if self.cache.full:

@@ -47,10 +47,7 @@ class Plan(NamedTuple):
     reduction: int
     orientation: int
     interpolation: str
-
-    def needs(self) -> tuple[range, range]:
-        reach = REACH[self.interpolation]
-        return self.rows.needs(reach), self.columns.needs(reach)
+    needs: tuple[range, range]  # the rows and columns to decode
 
 
 @dataclass(frozen=True)
@@ -107,12 +104,14 @@ class Cropping:
                 span._replace(start=span.start // reduction, length=span.length / reduction)
                 for span in (rows, columns)
             )
-        return Plan(rows, columns, reduction, orientation, self.interpolation)
+        reach = REACH[self.interpolation]
+        needs = rows.needs(reach), columns.needs(reach)
+        return Plan(rows, columns, reduction, orientation, self.interpolation, needs)
 
 
 def _from_the_corner(part: Part, crop: Plan) -> np.ndarray:
     """torch resizes from the corner of the box, so anything there that was not decoded is black."""
-    rows, columns = crop.needs()
+    rows, columns = crop.needs
     top, left = crop.rows.start - part.top, crop.columns.start - part.left
     held = part.pixels[max(top, 0) : rows.stop - part.top, max(left, 0) : columns.stop - part.left]
     if top >= 0 and left >= 0:
@@ -133,7 +132,8 @@ def resample(part: Part, crop: Plan, out: np.ndarray) -> None:
     else:
         # Giving the scale, not the size, puts every pixel where resizing the whole image would.
         resized = torch.nn.functional.interpolate(
-            torch.from_numpy(region[None].transpose(0, 3, 1, 2)),
+            # These strides, and not those of NumPy's own new axis, take torch's fast path.
+            torch.from_numpy(region.reshape(1, *region.shape).transpose(0, 3, 1, 2)),
             scale_factor=[span.resized / span.length * (1 + 1e-12) for span in spans],
             mode=crop.interpolation,
             antialias=True,

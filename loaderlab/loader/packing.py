@@ -111,7 +111,7 @@ def pack(
         tempfile.TemporaryDirectory(prefix=".packing-", dir=folder) as partial,
         closing(map_ahead(read, sources, machine.cores())) as files,
     ):
-        remaining = samples(with_progress(files, desc="packing", total=len(sources), delay=2))
+        remaining = samples(with_progress(files, desc="Packing", total=len(sources), delay=2))
         for first in remaining:
             written.append(Path(partial, str(len(written))))
             _write(written[-1], chain([first], remaining))
