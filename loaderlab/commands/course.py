@@ -23,12 +23,9 @@ FINDINGS = {
     ("06", "thread-size", "cached"): "Cache the preprocessing (projected)",
     ("07", "reader", "read_rgb"): "read_rgb against Pillow",
     ("08", "decoding", "two threads"): "Two threads at decoding",
-    ("09", "web-evaluation", "image_loader"): "image_loader, evaluation",
-    ("09", "web-training", "image_loader"): "image_loader, training",
-    ("09", "camera-evaluation", "image_loader"): "image_loader, 12 MP evaluation",
-    ("09", "camera-training", "image_loader"): "image_loader, 12 MP training",
-    ("09", "web-evaluation", "image_loader, cached"): "image_loader, cached evaluation",
-    ("09", "web-training", "image_loader, cached"): "image_loader, cached training",
+    ("09", "by-hand", "+ decode less"): "A loader built by hand",
+    ("09", "by-hand", "+ cache"): "The same loader, with a cache",
+    ("09", "job", "+ cache"): "A small training job, with that loader",
     ("10", "thread", "one indexing"): "Index a batch, not a row",
     ("11", "start-up", "persistent"): "Persistent workers, tiny epoch",
     ("12", "sending", "array"): "Send an array, not a list",
@@ -43,6 +40,12 @@ RETIRED = {
     ("04", "lazy", "libvips"): "A really lazy crop, top left",
     ("06", "thread", "cached"): "Cache the preprocessing",
     ("08", "workers", "workers"): "Workers against none",
+    ("09", "web-evaluation", "image_loader"): "image_loader, evaluation",
+    ("09", "web-training", "image_loader"): "image_loader, training",
+    ("09", "camera-evaluation", "image_loader"): "image_loader, 12 MP evaluation",
+    ("09", "camera-training", "image_loader"): "image_loader, 12 MP training",
+    ("09", "web-evaluation", "image_loader, cached"): "image_loader, cached evaluation",
+    ("09", "web-training", "image_loader, cached"): "image_loader, cached training",
 }
 
 
