@@ -83,7 +83,7 @@ def slide() -> Path:
 
 def resnet18_weights() -> Path | None:
     """timm's pretrained ResNet-18 (47 MB), downloaded once. None if it cannot be had."""
-    import huggingface_hub
+    import huggingface_hub.utils
 
     def fetch(*, offline: bool) -> Path | None:
         repository, name = "timm/resnet18.a1_in1k", "model.safetensors"

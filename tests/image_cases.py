@@ -15,7 +15,7 @@ RGB = COLOURS[INDICES]
 GREY = RGB[..., 1]
 ALPHA = np.array([255, 128, 0, 60], np.uint8)[INDICES]
 RGBA = np.dstack([RGB, ALPHA])
-PILLOW_WRITES = ["PPM", "TGA", "PCX", "SGI", "QOI", "DDS", "DIB", "IM"]
+PILLOW_WRITES = ["PPM", "TGA", "PCX", "SGI", "QOI", "DDS", "DIB"]
 # How a camera stores an upright picture under each EXIF orientation.
 STORED = {
     1: lambda a: a,
@@ -194,7 +194,6 @@ def rarer_formats():
         "xpm": (xpm, COLOURS[None, :2]),
         "sun": (sun + RGB.tobytes(), RGB),
         "psd": (psd + np.moveaxis(RGB, 2, 0).tobytes(), RGB),
-        "im 16-bit": (encode(deep(GREY), "IM"), GREY),
         "gif cleared": (encode(paletted(), "GIF", disposal=2), RGB),
         "tiff lab lossy": (encode(Image.fromarray(RGB).convert("LAB"), "TIFF"), RGB),
     }

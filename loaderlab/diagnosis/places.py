@@ -42,8 +42,12 @@ def is_own_class(kind: type) -> bool:
 
 def where(file: str, line: int) -> str:
     shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
-    cell = shell and shell.compile.format_code_name(file)
-    return f"cell {cell[1]}, line {line}" if cell else f"{PurePath(file).name}:{line}"
+    if shell and hasattr(shell.compile, "format_code_name"):
+        if cell := shell.compile.format_code_name(file):
+            return f"cell {cell[1]}, line {line}"
+    elif file in getattr(linecache, "_ipython_cache", ()):  # Colab's IPython 7 keeps no number
+        return f"a cell, line {line}"
+    return f"{PurePath(file).name}:{line}"
 
 
 def text(file: str, line: int) -> str:

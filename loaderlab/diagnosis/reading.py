@@ -16,7 +16,8 @@ MANY_OBJECTS = 1000
 TEXT = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".csv.gz")
 INDEX = r"\[(?!-?\d+\]|[\"'])"  # a subscript that can differ from item to item
 SHRINKS = re.compile("crop|resiz|thumbnail|interpolate|zoom|narrow|take", re.IGNORECASE)
-READS = re.compile(r"(read|decode|load|fromfile)\w*\(", re.IGNORECASE)  # macOS counts no reads
+# For macOS, which counts no reads: a call that reads, or h5py's subscripts for everything.
+READS = re.compile(r"(read|decode|load|fromfile)\w*\(|\[(:|\(\)|\.\.\.)\](?! *=)", re.IGNORECASE)
 
 
 def usual(profile: Profile, sightings: list) -> bool:

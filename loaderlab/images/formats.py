@@ -28,7 +28,6 @@ SIGNATURES = {
     "SUN": rb"\x59\xa6\x6a\x95",
     "DCX": rb"\xb1\x68\xde\x3a",
     "MSP": rb"(?:DanM|LinS).{22}\0{6}",
-    "IM": rb"Image type: [^\n]+ image\r?\n",
     "XPM": rb"/\* XPM \*/",
     "XBM": rb"\s*#define \w+_width \d+\s+#define \w+_height \d+\s.*_bits\[\]",
     "SGI": rb"\x01\xda[\0\x01][\x01\x02]\0[\x01-\x03]",
@@ -45,6 +44,7 @@ SIGNATURES = {
     "Radiance HDR": rb"#\?(?:RADIANCE|RGBE)\n",
     "PAM": rb"P7\n.*ENDHDR\n",
     "DICOM": rb".{128}DICM",
+    "IM": rb"Image type: [^\n]+ image\r?\n",
     "FITS": rb"SIMPLE  = {20}T",
 }
 PATTERNS = {name: re.compile(pattern, re.DOTALL) for name, pattern in SIGNATURES.items()}
@@ -66,7 +66,7 @@ FROM_BYTES = {
     "DCX": "special.pcx",
 }
 BY_PILLOW = {
-    "BMP", "DIB", "QOI", "PSD", "DDS", "BLP", "SUN", "MSP", "IM", "XPM", "XBM", "TGA",
+    "BMP", "DIB", "QOI", "PSD", "DDS", "BLP", "SUN", "MSP", "XPM", "XBM", "TGA",
 }  # fmt: skip
 
 

@@ -26,6 +26,7 @@ from torchvision.transforms import v2
 
 from helpers import sample
 from loaderlab import read_rgb
+from loaderlab.diagnosis.marks import Gauge
 
 RNG = np.random.default_rng(0)
 CLOUD = RNG.random((100_000, 3))
@@ -264,8 +265,16 @@ SOUND = [
 
 @pytest.mark.parametrize(("fault", "source", "load"), SLOW)
 def test_a_fault_is_named_at_its_line_and_nothing_else(fault, source, load, files, made, blamed):
+    if source in ("torch.load", "across", "row") and not Gauge()._bytes_read():
+        pytest.skip("this system does not count the bytes that a process reads")
     found = blamed(made(lambda i: load(files, i)))
     assert list(found) == [fault] and source in found[fault]
+
+
+def test_a_whole_hdf5_array_is_noticed_without_a_count_of_reads(files, made, blamed, monkeypatch):
+    monkeypatch.setattr(Gauge, "_bytes_read", lambda _: 0)
+    assert list(blamed(made(lambda i: whole_h5(files, i)))) == [CROP]
+    assert not blamed(made(lambda i: part_of_h5(files, i)))
 
 
 @pytest.mark.parametrize("load", SOUND)

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image, JpegImagePlugin
 
 from helpers import mosaics, sample
+from loaderlab.commands import course
 
 
 def test_the_web_set_is_as_documented(web):
@@ -72,3 +73,10 @@ def test_the_model_is_optional(monkeypatch):
     monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", offline)
     assert sample.resnet18_weights() is None
     assert not huggingface_hub.utils.are_progress_bars_disabled()
+
+
+def test_the_model_is_looked_for_in_a_fresh_process(tmp_path, monkeypatch):
+    """There, none of huggingface_hub's modules has been imported yet."""
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
+    assert course.ask_helpers("sample.resnet18_weights()") == "None"
