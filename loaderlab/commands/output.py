@@ -14,7 +14,8 @@ from ..locations import NOTEBOOKS
 from . import UsageError, files, report, results
 
 
-def _check(out: Path, images: Path | None, lessons: Sequence[Path]) -> None:
+def check_folder(out: Path, images: Path | None, lessons: Sequence[Path]) -> None:
+    """Refuses a folder where work could be lost."""
     for folder, what in ((NOTEBOOKS, "the course's notebooks"), (images, "your images")):
         if folder is not None and out.resolve().is_relative_to(folder.resolve()):
             raise UsageError(f"{out} is inside the folder of {what}; choose another --out")
@@ -41,9 +42,8 @@ class Output:
 
     @classmethod
     @contextmanager
-    def claimed(cls, out: Path, images: Path | None, lessons: Sequence[Path]) -> Iterator["Output"]:
-        """Refuses a folder where work could be lost, and keeps other runs out of it."""
-        _check(out, images, lessons)
+    def claimed(cls, out: Path) -> Iterator["Output"]:
+        """Keeps other runs out of the folder."""
         try:
             held = filelock.FileLock(out / ".lock").acquire(timeout=0)
         except filelock.Timeout as error:

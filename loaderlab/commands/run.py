@@ -14,7 +14,7 @@ from .. import machine, units
 from ..images.scan import Scan
 from ..locations import SAMPLE_EDITION
 from . import UsageError, course, handover, kernel, results, scoreboard
-from .output import Output
+from .output import Output, check_folder
 
 
 def _describe_data(scan: Scan | None) -> dict[str, Any]:
@@ -111,11 +111,12 @@ def _summarise(finished: results.Run, output: Output, own_images: bool) -> None:
 
 def run(names: Sequence[str], images: Path | None, quick: bool, out: Path, label: str) -> int:
     lessons = course.lessons(names)
-    with Output.claimed(out, images, lessons) as output:
-        try:
-            scan = None if images is None else handover.scan_for_lessons(images.absolute(), quick)
-        except ValueError as error:
-            raise UsageError(str(error)) from error
+    check_folder(out, images, lessons)
+    try:
+        scan = None if images is None else handover.scan_for_lessons(images.absolute(), quick)
+    except ValueError as error:
+        raise UsageError(str(error)) from error
+    with Output.claimed(out) as output:
         if scan is not None:
             print(scan, end="\n\n")
         print("Preparing the sample data. Leave the machine idle from here on.", flush=True)

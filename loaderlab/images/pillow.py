@@ -6,7 +6,7 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
-from PIL import ImageFile
+from PIL import Image, ImageFile
 
 from .orientation import stated_orientation
 from .picture import TRUNCATED, Picture, Refusal
@@ -38,6 +38,8 @@ class PillowPicture(Picture):
         self._stream = _NoShortReads(data)
         try:
             self.image = image = plugin(self._stream)
+        except Image.DecompressionBombError as error:  # from Pillow 13's WebP plugin itself
+            raise Refusal("too large for Pillow: raise PIL.Image.MAX_IMAGE_PIXELS") from error
         except (SyntaxError, OSError, ValueError) as error:
             raise Refusal(f"truncated, damaged or of an unsupported kind: {error}") from error
         self.format = str(image.format)

@@ -1,28 +1,16 @@
 """WebP: Pillow reads the header, and imagecodecs the pixels, which it does with fewer copies."""
 
-from types import FunctionType, SimpleNamespace
-
 import imagecodecs
 import numpy as np
-from PIL import Image, WebPImagePlugin
+from PIL import WebPImagePlugin
 
 from .pillow import PillowPicture
-
-
-class _AnySize(WebPImagePlugin.WebPImageFile):
-    """Pillow 13 applies its global size limit in this plugin too. We have a limit of our own."""
-
-    _unlimited = vars(Image) | {"_decompression_bomb_check": lambda *_, **__: None}
-    _open = FunctionType(
-        WebPImagePlugin.WebPImageFile._open.__code__,
-        vars(WebPImagePlugin) | {"Image": SimpleNamespace(**_unlimited)},
-    )
 
 
 class WebP(PillowPicture):
     def __init__(self, data: bytes) -> None:
         # A spare byte, since some writers leave out the one that pads the last chunk.
-        super().__init__(data + b"\0", _AnySize)
+        super().__init__(data + b"\0", WebPImagePlugin.WebPImageFile)
         self.format, self.mode, self._data = "WebP", "RGB", data
 
     def decode(self) -> np.ndarray:

@@ -259,7 +259,7 @@ SOUND = [
     lambda f, i: np.array([KEPT[i, row] for row in range(300)]),
     lambda f, i: (torch.from_numpy(KEPT[i]), torch.tensor([i, i]), "name"),
     lambda f, i: preprocess(CLOUD[i::8] + i),
-    lambda f, i: np.linalg.svd(KEPT[i, :, :, 0] / 255)[1],
+    lambda f, i: np.abs(np.fft.fft2(KEPT[i, :, :, 0] / 255)).max(axis=0),
 ]
 
 
