@@ -171,7 +171,8 @@ def test_nbval_fails_when_a_finding_stops_being_true(path, tmp_path):
     failed, said = failures_under_nbval(cells, tmp_path)
     if not failed and "CAN_BE_COLD" in headlines[0].source and not counters.can_read_cold(tmp_path):
         pytest.skip("files in the temporary folder cannot be made cold")
-    assert failed == spoiled and "Traceback" not in said, said
+    assert failed == spoiled, said
+    assert said.count("Cell outputs differ") == len(spoiled), f"a headline raised instead:\n{said}"
 
 
 def test_nbval_fails_on_a_falsified_fact_and_not_on_a_timing(tmp_path):
