@@ -1,9 +1,12 @@
 """What a line leaves behind while one item is loaded, and how that is measured."""
 
+import io
+import os
 import re
 import sys
 import tracemalloc
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any, NamedTuple
@@ -39,9 +42,17 @@ class Marks:
     made: int = 0  # values in the largest that came out
     made_bytes: int = 0  # that tracemalloc must have seen, if it is new and no view
     opened: set[str] = field(default_factory=set)  # files that it used, opened for this item
+    buffer: int = 0  # bytes that Python may read from one of them, however few are asked for
     lists: bool = False  # whether it builds arrays from lists, or lists from arrays
     building: float = 0.0  # seconds spent on that
     results: list[Result] = field(default_factory=list)
+
+    def note_opened(self, file: str) -> None:
+        if file not in self.opened:
+            self.opened.add(file)
+            with suppress(OSError):  # 128 kB from Python 3.14, and megabytes on a network drive
+                block = getattr(os.stat(file), "st_blksize", 0)
+                self.buffer = max(self.buffer, block, io.DEFAULT_BUFFER_SIZE)
 
     def note_made(self, value: Any) -> None:
         block = values.largest_block(value)

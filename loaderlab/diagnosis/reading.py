@@ -25,6 +25,11 @@ def usual(profile: Profile, sightings: list) -> bool:
     return len(sightings) >= max(2, len(profile.traces) / 2)
 
 
+def _in_buffers(trace: Trace) -> int:
+    """What asking for a few bytes can cost: np.load fills three buffers just to map a file."""
+    return 3 * max(marks.buffer for marks in trace.marks.values())
+
+
 def is_reading(spot: Spot, marks: Marks) -> bool:
     return bool(marks.read or marks.opened or marks.decoded or READS.search(spot.text))
 
@@ -64,7 +69,8 @@ def _reparsed(profile: Profile, unit: str) -> Iterator[tuple[list[Spot], Finding
             parsed = marks.objects >= MANY_OBJECTS
             scanned = marks.visits >= MANY_OBJECTS / 2 and marks.read > WASTE * trace.bytes_out
             text = any(file.lower().endswith(TEXT) for file in files)
-            scanned |= text and marks.read > max(WASTE * trace.bytes_out, LARGE / 2)
+            much = max(WASTE * trace.bytes_out, LARGE / 2, _in_buffers(trace))
+            scanned |= text and marks.read > much
             if files and (parsed or scanned):
                 seen[spot].append((min(files), marks))
     spots = [spot for spot in seen if usual(profile, seen[spot])]
@@ -91,9 +97,10 @@ def _excess(marks: Marks, trace: Trace) -> tuple[bool, str] | None:
     # A call can hold its result twice over, so half of the peak is a safe figure.
     held = max(marks.allocated / 2, min(marks.read, marks.allocated))
     unseen = made < held / 32 and not marks.decoded
-    if unseen and held >= max(WASTE * trace.bytes_out, LARGE):
+    buffers = _in_buffers(trace)
+    if unseen and held - buffers >= max(WASTE * trace.bytes_out, LARGE):
         return True, f"{size(marks.allocated)} are loaded to keep {size(trace.bytes_out)}"
-    if marks.read >= max(3 * WASTE * trace.bytes_out, 4 * LARGE) and not marks.decoded:
+    if marks.read - buffers >= max(3 * WASTE * trace.bytes_out, 4 * LARGE) and not marks.decoded:
         return False, f"{size(marks.read)} are read to keep {size(trace.bytes_out)}"
     return None
 

@@ -104,7 +104,7 @@ class Watcher(Tracer):
             marks.note_made(result)
             for value in given:
                 if isinstance(value, str | os.PathLike) and os.path.isfile(value):
-                    marks.opened.add(os.fsdecode(value))
+                    marks.note_opened(os.fsdecode(value))
         if frame.f_code.co_name == "__init__":  # returns nothing: judge it by what it was given
             given, result = (), given[1:]
         if not frame.f_code.co_flags & inspect.CO_GENERATOR:  # a yield is not all of its work
@@ -117,7 +117,7 @@ class Watcher(Tracer):
                 self._files.add(file)
                 self._opened_now.add(name)
             if name in self._opened_now:
-                self._marks[self.spot].opened.add(name)
+                self._marks[self.spot].note_opened(name)
 
     def _builtin(self, frame: FrameType, event: str, function: Any) -> None:
         """Tracing does not show calls of compiled functions. Profiling does."""

@@ -89,6 +89,12 @@ def part_of_h5(files, i):
         return file["x"][i]
 
 
+def indexed_line(files, i):
+    with open(files.at("rows.csv"), "rb") as file:
+        file.seek(10 * i)
+        return file.readline()
+
+
 def whole_gzip(files, i):
     with gzip.open(files.at("volume.gz")) as file:
         content = file.read()
@@ -235,6 +241,7 @@ SLOW = [
 ]
 SOUND = [
     part_of_h5,
+    indexed_line,
     drafted,
     few_boxes,
     blurred_part,
@@ -280,6 +287,17 @@ def test_a_whole_hdf5_array_is_noticed_without_a_count_of_reads(files, made, bla
 @pytest.mark.parametrize("load", SOUND)
 def test_sound_code_is_not_blamed(load, files, made, blamed):
     assert blamed(DataLoader(made(lambda i: load(files, i)), 4), budget=0.25) == {}
+
+
+def test_the_large_buffer_of_a_network_drive_is_not_blamed(files, made, blamed, monkeypatch):
+    def line(i):
+        with open(files.at("volume.npy"), "rb", buffering=2**20) as file:
+            file.seek(100 * i)
+            return np.frombuffer(file.read(100), np.uint8)[: 10 + i].copy()
+
+    assert blamed(made(line))
+    monkeypatch.setattr(io, "DEFAULT_BUFFER_SIZE", 2**20)  # as if the system had chosen it
+    assert not blamed(made(line))
 
 
 def test_a_fault_is_found_through_subsets_and_shuffling(files, made, blamed):
