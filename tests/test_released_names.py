@@ -62,10 +62,15 @@ note("text")
 values = np.ones(2)
 check(np.negative, {"work in place": lambda: np.negative(values, values).sum() == -2})
 """
+# Matplotlib 3.10.0 uses names that pyparsing has since deprecated.
+QUIET_MATPLOTLIB = (
+    "import warnings; warnings.filterwarnings('ignore', module='matplotlib|pyparsing')"
+)
 
 
 def test_every_name_works_without_a_warning(photos, tmp_path):
-    command = [sys.executable, "-W", "always", "-c", PROGRAM, photos[0].parent, tmp_path / "cache"]
+    program = QUIET_MATPLOTLIB + PROGRAM
+    command = [sys.executable, "-W", "always", "-c", program, photos[0].parent, tmp_path / "cache"]
     child = subprocess.run(command, capture_output=True, cwd=tmp_path)
     assert (child.returncode, child.stderr.decode()) == (0, "")
     assert child.stdout.split()[-1] == b"Correct."

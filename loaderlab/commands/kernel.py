@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Mapping
@@ -10,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.kernelspec import KernelSpec, KernelSpecManager
 from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
@@ -23,6 +24,14 @@ _UNHEARD = logging.Logger("nbclient", logging.CRITICAL)  # what it logs, it also
 
 class DidNotStart(RuntimeError):
     """No notebook can run."""
+
+
+class _ThisPython(KernelSpecManager):
+    """Not some other installed kernel. Asking ipykernel would import its debugger, which talks."""
+
+    def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
+        command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        return KernelSpec(argv=command, language="python")
 
 
 def clear_outputs(notebook: NotebookNode) -> None:
@@ -61,9 +70,7 @@ def execute(
 ) -> str | None:
     """Fill in the notebook's outputs. Returns the cause if a cell fails, else None."""
     clear_outputs(notebook)
-    # With no folders to search, "python3" is this interpreter and not some other installed kernel.
-    specs = KernelSpecManager(kernel_dirs=[])
-    manager = AsyncKernelManager(kernel_name="python3", kernel_spec_manager=specs, log=_UNHEARD)
+    manager = AsyncKernelManager(kernel_spec_manager=_ThisPython(), log=_UNHEARD)
     started = []
     client = NotebookClient(
         notebook,
