@@ -1,3 +1,5 @@
+import signal
+
 import hypothesis
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from helpers import sample
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
 torch.set_num_threads(1)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 
 
 @pytest.fixture(scope="session")

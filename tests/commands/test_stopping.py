@@ -15,11 +15,10 @@ from nbformat.v4 import new_code_cell, new_notebook
 from loaderlab.commands.cli import main
 
 COMMAND = """
-import pathlib, signal, sys
+import pathlib, sys
 from loaderlab import locations, machine
 locations.NOTEBOOKS = pathlib.Path("course").resolve()
 machine.describe = dict
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 if sys.platform == "win32":  # where a test cannot press Ctrl-C for one process alone
     import _thread, threading, time
     def press():

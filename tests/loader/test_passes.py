@@ -88,7 +88,8 @@ def test_the_pass_after_a_lost_worker_works(how, when, web):
             psutil.Process(worker.pid).kill()
         else:
             os.kill(worker.pid, signal.SIGINT)
-        worker.join()
+        worker.join(60)
+        assert not worker.is_alive()
         if when == "in a pass":
             list(batches)
     assert sorted(indices(loader)) == list(range(48))
