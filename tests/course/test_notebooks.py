@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import nbformat
 import pytest
@@ -143,15 +144,21 @@ def test_each_solution_passes_and_no_wrong_answer_does(path, tmp_path):
 
 
 def failures_under_nbval(cells, folder):
-    """The numbers of the code cells that fail, and all that pytest said."""
+    """What nbval said of each code cell that failed, by the cell's number."""
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
     nbformat.write(new_notebook(cells=cells), folder / "trial.ipynb")
     for source in ("notebooks/conftest.py", "pyproject.toml"):
         shutil.copy(ROOT / source, folder)
-    command = [sys.executable, "-m", "pytest", "trial.ipynb", "-q", "-p", "no:cacheprovider"]
-    said = subprocess.run(command, cwd=folder, capture_output=True).stdout.decode(errors="replace")
-    return [int(number) for number in re.findall(r"FAILED.*Cell (\d+)", said)], said
+    # The report, because what pytest prints depends on the terminal and on whether CI is set.
+    command = [sys.executable, "-m", "pytest", "trial.ipynb", "--junitxml=report.xml"]
+    run = subprocess.run(command, cwd=folder, capture_output=True)
+    assert run.returncode in (0, 1), run.stdout
+    return {
+        int(case.get("name").removeprefix("Cell ")): failure.text
+        for case in ElementTree.parse(folder / "report.xml").iter("testcase")
+        for failure in case.iter("failure")
+    }
 
 
 @each_lesson
@@ -168,11 +175,12 @@ def test_nbval_fails_when_a_finding_stops_being_true(path, tmp_path):
             spoiled.append(len(cells))
         if len(spoiled) < len(headlines) or cell in headlines:
             cells.append(cell)
-    failed, said = failures_under_nbval(cells, tmp_path)
+    failed = failures_under_nbval(cells, tmp_path)
     if not failed and "CAN_BE_COLD" in headlines[0].source and not counters.can_read_cold(tmp_path):
         pytest.skip("files in the temporary folder cannot be made cold")
-    assert failed == spoiled, said
-    assert said.count("Cell outputs differ") == len(spoiled), f"a headline raised instead:\n{said}"
+    assert list(failed) == spoiled, failed
+    for said in failed.values():
+        assert "Cell outputs differ" in said, f"a headline raised instead:\n{said}"
 
 
 def test_nbval_fails_on_a_falsified_fact_and_not_on_a_timing(tmp_path):
@@ -193,4 +201,4 @@ def test_nbval_fails_on_a_falsified_fact_and_not_on_a_timing(tmp_path):
         altered(timing, r"[\d.]+ ms", "1,234 s"),
         altered(timing, "identical", "close"),
     ]
-    assert failures_under_nbval(cells, tmp_path)[0] == [len(cells) - 3, len(cells) - 1]
+    assert list(failures_under_nbval(cells, tmp_path)) == [len(cells) - 3, len(cells) - 1]
