@@ -1,8 +1,11 @@
 """Faults in what is computed: work repeated, done number by number, or thrown away."""
 
 import re
+import timeit
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+
+import numpy as np
 
 from .findings import Finding, finding, percent, size
 from .marks import Result, Trace
@@ -56,13 +59,20 @@ def find_repeated(profile: Profile, unit: str) -> Explained:
         yield spots, finding("repeated preprocessing", "06", spot, measured, remedy)
 
 
+def _seconds_a_listed_number() -> float:
+    """What NumPy takes, on this machine, to get one number out of a list."""
+    numbers = [0.5] * 10_000
+    return min(timeit.repeat(lambda: np.array(numbers), number=1)) / len(numbers)
+
+
 def find_lists(profile: Profile, unit: str) -> Explained:
+    quick = _seconds_a_listed_number() / 4  # a list of arrays is joined faster than this
     shares: dict[Spot, list[tuple[float, int]]] = defaultdict(list)
     for trace in profile.traces + profile.collating:
         for spot, marks in trace.marks.items():
             count = max(trace.values_out, marks.objects)
             seconds = marks.building or marks.seconds  # torch.Tensor(...) shows as no call
-            if marks.lists and count >= MANY_TURNS and seconds / count > 1e-8:
+            if marks.lists and count >= MANY_TURNS and seconds / count > quick:
                 shares[spot].append((profile.share(spot) * seconds / marks.seconds, count))
     collated = {spot for trace in profile.collating for spot in trace.marks}
     spots = [spot for spot in shares if spot in collated or usual(profile, shares[spot])]
