@@ -1,3 +1,4 @@
+import os
 import signal
 
 import hypothesis
@@ -11,6 +12,7 @@ from helpers import sample
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("quick")
 torch.set_num_threads(1)
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it goes to the network
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 
 
