@@ -14,14 +14,21 @@ import numpy as np
 import psutil
 
 
-def allocated(function: Callable[..., Any], *arguments: Any) -> int:
-    """The most bytes that one call holds, of Python's and NumPy's. Pillow and torch go unseen."""
+def _traced_peak(function: Callable[..., Any], *arguments: Any) -> int:
     tracemalloc.start()
     try:
         function(*arguments)
         return tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def allocated(function: Callable[..., Any], *arguments: Any) -> int:
+    """The most bytes that one call holds, of Python's and NumPy's. Pillow and torch go unseen.
+
+    It is the least of three calls, since what other threads allocate meanwhile is counted too.
+    """
+    return min(_traced_peak(function, *arguments) for _ in range(3))
 
 
 def lines_run(function: Callable[..., Any], *arguments: Any) -> int:

@@ -1,5 +1,6 @@
 import mmap
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -7,6 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from loaderlab.timing import counters
+
+
+def test_another_threads_passing_allocation_is_not_counted():
+    sizes = iter([10**7])
+
+    def interrupted():
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(lambda: len(bytes(next(sizes, 0))))
+        return np.ones(10**6, np.uint8)
+
+    assert counters.allocated(interrupted) == pytest.approx(1e6, rel=0.05)
 
 
 def test_allocations_lines_and_faults_are_counted():
