@@ -1,6 +1,7 @@
 """Run workers as the loader sets them up, and have them report on what they load."""
 
 import multiprocessing
+import sys
 import time
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -23,6 +24,14 @@ class Report(NamedTuple):
     private: int
 
 
+def _resident_and_private() -> tuple[int, int]:
+    if sys.platform == "win32":  # where `vms` is what Windows calls private bytes
+        memory = psutil.Process().memory_info()
+        return memory.rss, memory.vms
+    full = psutil.Process().memory_full_info()
+    return full.rss, full.uss
+
+
 class Reporter:
     """A collate_fn."""
 
@@ -33,8 +42,7 @@ class Reporter:
         items = items if isinstance(items, list) else [items]
         worker = get_worker_info()
         prints = [fingerprint(item) for item in items] if len(items) <= MOST_PRINTS else []
-        memory = psutil.Process().memory_full_info() if self.weigh else None
-        sizes = (memory.rss, memory.uss) if memory else (0, 0)
+        sizes = _resident_and_private() if self.weigh else (0, 0)
         return Report(worker.id if worker else 0, len(items), prints, *sizes)
 
 

@@ -156,8 +156,10 @@ def test_arrays_and_mapped_files_do_not_count_as_growth(tmp_path, made, blamed):
     assert blamed(DataLoader(made(lambda i: np.array(mapped[i]), 2000), 16, **FORK)) == {}
 
 
-@forked
-def test_a_cache_that_each_worker_fills_is_found(blamed):
+@pytest.mark.parametrize("start", ["fork", "spawn"] if sys.platform == "linux" else ["spawn"])
+def test_a_cache_that_each_worker_fills_is_found(start, blamed):
+    workers = {"num_workers": 2, "multiprocessing_context": start, "persistent_workers": True}
+
     class Caching:
         def __init__(self, limit):
             self.cache, self.limit = defaultdict(lambda: np.ones(10_000)), limit
@@ -168,9 +170,9 @@ def test_a_cache_that_each_worker_fills_is_found(blamed):
         def __getitem__(self, index):
             return self.cache[index % self.limit][:2000] + index
 
-    found = blamed(DataLoader(Caching(4000), 16, **FORK), budget=1)
+    found = blamed(DataLoader(Caching(4000), 16, **workers), budget=1)
     assert "self.cache" in found["memory grows in each worker"]
-    assert blamed(DataLoader(Caching(20), 16, **FORK)) == {}
+    assert blamed(DataLoader(Caching(20), 16, **workers)) == {}
 
 
 def test_small_rows_fetched_singly_are_found(tmp_path, made, blamed):
