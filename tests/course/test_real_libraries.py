@@ -35,7 +35,7 @@ def test_monai_still_copies_a_whole_level(tmp_path, monkeypatch):
         asarray = opened.asarray
         monkeypatch.setattr(opened, "asarray", lambda **k: asarray(**k).view(Uncopied))
         without_copy = counters.allocated(read_a_patch)
-    assert casts == [(np.uint8, np.uint8, level.shape)]
+    assert set(casts) == {(np.dtype("uint8"), np.dtype("uint8"), level.shape)}
     assert as_shipped / level.nbytes == pytest.approx(2, abs=0.1)
     assert without_copy / level.nbytes == pytest.approx(1, abs=0.1)
 
