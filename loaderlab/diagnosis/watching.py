@@ -21,6 +21,7 @@ from .spots import Spot
 from .tracing import Tracer
 
 COSTLY = 1e-4  # seconds; nothing quicker is looked into
+FIRST_VISITS = 8  # a line's first visits are always measured: even a quick one can read a megabyte
 BUILDERS = ("array", "asarray", "tensor", "as_tensor", "tolist")
 ASSIGNMENT = re.compile(r"([\w, ]+?)(?:: [^=]+)? ?= ?(?!=)")
 
@@ -70,7 +71,7 @@ class Watcher(Tracer):
     def leaving(self, frame: FrameType, returned: Any) -> None:
         self._copies.see(returned)
         marks = self._marks[self.spot]
-        if self.clock - self._measured > COSTLY:
+        if marks.visits < FIRST_VISITS or self.clock - self._measured > COSTLY:
             self._measured = self.clock
             self._gauge.read_into(marks)
         marks.visits += 1

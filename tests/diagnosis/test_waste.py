@@ -26,6 +26,7 @@ from torchvision.transforms import v2
 
 from helpers import sample
 from loaderlab import read_rgb
+from loaderlab.diagnosis import watching
 from loaderlab.diagnosis.marks import Gauge
 
 RNG = np.random.default_rng(0)
@@ -298,6 +299,15 @@ def test_the_large_buffer_of_a_network_drive_is_not_blamed(files, made, blamed, 
     assert blamed(made(line))
     monkeypatch.setattr(io, "DEFAULT_BUFFER_SIZE", 2**20)  # as if the system had chosen it
     assert not blamed(made(line))
+
+
+def test_a_quick_read_is_not_charged_to_a_later_line(files, made, blamed, monkeypatch):
+    def row(i):
+        volume = np.load(files.at("volume.npy"))
+        return volume[i, 0].copy()
+
+    monkeypatch.setattr(watching, "COSTLY", 60)  # as on a machine where every line is quick
+    assert "np.load" in blamed(made(row))[CROP]
 
 
 def test_a_fault_is_found_through_subsets_and_shuffling(files, made, blamed):
