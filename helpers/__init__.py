@@ -14,9 +14,8 @@ from loaderlab import (
     scan_images,
     within,
 )
-from loaderlab.timing import counters
 
-from . import recipes, sample
+from . import counters, recipes, sample
 from .exercises import check, expect
 from .lesson import Lesson
 

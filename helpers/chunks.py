@@ -7,7 +7,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from loaderlab.timing.counters import WatchedFile
+from .counters import WatchedFile
 
 
 def touched(path: Path, where: Any) -> np.ndarray:

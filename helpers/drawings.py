@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from loaderlab.charts import PALETTE, STYLE, WIDTH, publish
+from loaderlab.display.style import PALETTE, STYLE, WIDTH, publish
 
 
 def _panels(count: int, aspect: float, title: str, columns: int = 4) -> tuple[Figure, Any]:

@@ -10,8 +10,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from loaderlab import Comparison, exact, machine
+from loaderlab import Comparison, exact
 from loaderlab.commands import handover
+from loaderlab.system import machine
 from loaderlab.timing.compare import Arms, Same, race
 from loaderlab.timing.comparison import Remarks
 from loaderlab.timing.sameness import Answer
@@ -37,7 +38,7 @@ class Lesson:
     """
 
     def __init__(self, name: str, *, images: str | os.PathLike[str] | None = None) -> None:
-        from loaderlab import charts
+        from loaderlab.display import style
 
         self._name, self.quick, self.cores = name, handover.is_quick(), machine.cores()
         self.scratch = _scratch(name)
@@ -51,7 +52,7 @@ class Lesson:
         for notice in ("IProgress not found", "This DataLoader will create", "(?s).*TorchCodec"):
             warnings.filterwarnings("ignore", notice)
         machine.use_one_thread()
-        charts.apply_style()
+        style.apply_style()
 
     def pick(self, full: T, quick: T) -> T:
         return quick if self.quick else full
@@ -152,12 +153,12 @@ class Lesson:
 
         With `cost_per`, such as "MB", times are divided by the value.
         """
-        from loaderlab.charts import publish
-        from loaderlab.timing import charts
+        from loaderlab.display import speedups
+        from loaderlab.display.style import publish
 
         results = {
             value: self.compare(f"{id}/{value}", arms_for(value), per=per, same=same, budget=budget)
             for value in values
         }
-        publish(charts.sweep(results, label, reported, cost_per, title))
+        publish(speedups.sweep(results, label, reported, cost_per, title))
         return results

@@ -12,7 +12,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from loaderlab.locations import PHOTOGRAPHS
+from loaderlab.system.locations import PHOTOGRAPHS
 
 # How often each is drawn. The retina and the sky behind the rocket are unusually smooth.
 SUBJECTS = {

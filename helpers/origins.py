@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from loaderlab.display.units import counted
 from loaderlab.images.scan import Scan, printable
-from loaderlab.locations import PHOTOGRAPHS, SAMPLE_EDITION, cache_folder
+from loaderlab.system.locations import PHOTOGRAPHS, SAMPLE_EDITION, cache_folder
 from loaderlab.timing.outputs import parts
-from loaderlab.units import counted
 
 
 class Origin(NamedTuple):

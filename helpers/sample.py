@@ -10,7 +10,7 @@ import numpy as np
 from filelock import FileLock
 from PIL import Image
 
-from loaderlab.locations import SAMPLE_EDITION, cache_folder
+from loaderlab.system.locations import SAMPLE_EDITION, cache_folder
 
 from . import mosaics
 

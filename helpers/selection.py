@@ -9,8 +9,8 @@ from pathlib import Path
 from PIL import Image
 
 from loaderlab import read_rgb
+from loaderlab.display.units import counted
 from loaderlab.images.scan import HUGE_PIXELS, Facts, Scan
-from loaderlab.units import counted
 
 WEB_PIXELS = 250_000
 

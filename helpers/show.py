@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from loaderlab import Comparison, units
-from loaderlab.charts import publish
-from loaderlab.notes import note
-from loaderlab.plots import bars, lines, spans
-from loaderlab.timing import charts
+from loaderlab import Comparison
+from loaderlab.display import speedups, units
+from loaderlab.display.charts import bars, lines, spans
+from loaderlab.display.notes import note
+from loaderlab.display.style import publish
 
 from .drawings import grid, painted, pictures, pointers
 
@@ -24,7 +24,7 @@ def fact(statement: str, holds: bool) -> None:
 
 def rounds(results: Mapping[str, Comparison], title: str) -> None:
     """Every round's ratio as a dot, under the interval."""
-    publish(charts.rounds(results, title))
+    publish(speedups.rounds(results, title))
 
 
 def table(results: Mapping[str, Comparison]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from loaderlab.charts import BLUE, WIDTH, publish
+from loaderlab.display.style import BLUE, WIDTH, publish
 
 LABEL = {"fc": "white", "lw": 0, "pad": 1.5}
 

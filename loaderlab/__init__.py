@@ -7,7 +7,7 @@ from .images.reader import UnreadableImage, read_rgb
 from .images.scan import scan_images
 from .loader.packing import pack
 from .loader.shards import Shards
-from .pickling import by_value
+from .system.pickling import by_value
 from .timing.compare import compare
 from .timing.comparison import Comparison
 from .timing.memory import peak_memory

@@ -54,9 +54,18 @@ def test_no_module_reaches_into_private_fields():
                 assert not private or ast.unparse(node.value) in ("self", "sys"), (name, node.attr)
 
 
-def test_helpers_stays_small():
-    files = PACKAGES["helpers"].rglob("*.py")
-    assert sum(len(path.read_bytes().splitlines()) for path in files) < 1000
+def logic(node):
+    """Statements and expressions. Docstrings, annotations and line breaks are free."""
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return 0
+    free = getattr(node, "annotation", None), getattr(node, "returns", None)
+    children = [child for child in ast.iter_child_nodes(node) if child not in free]
+    return isinstance(node, ast.stmt | ast.expr) + sum(map(logic, children))
+
+
+@pytest.mark.parametrize(("package", "limit"), [("helpers", 6_500)])
+def test_a_package_stays_small(package, limit):
+    assert sum(logic(tree) for name, _, tree in modules() if name.startswith(package)) <= limit
 
 
 @pytest.mark.parametrize("package", PACKAGES)

@@ -14,9 +14,10 @@ import torch
 from refresh import markdown_table
 
 from helpers import sample
-from loaderlab import Comparison, Shards, compare, different, image_loader, machine, pack, read_rgb
+from loaderlab import Comparison, Shards, compare, different, image_loader, pack, read_rgb
+from loaderlab.display.units import ratio_with_interval
+from loaderlab.system import machine
 from loaderlab.timing.statistics import interval
-from loaderlab.units import ratio_with_interval
 
 MODES = ("evaluation", "training")
 USUAL_PEERS: dict[str, Callable[..., peers.Epoch]] = {

@@ -14,11 +14,11 @@ import nbformat
 import numpy as np
 from PIL import Image
 
-from loaderlab import charts
 from loaderlab.commands import course, results, scoreboard
 from loaderlab.commands.cli import main
 from loaderlab.commands.files import EXECUTED
-from loaderlab.timing.charts import speedups
+from loaderlab.display import style
+from loaderlab.display.speedups import speedups
 
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
@@ -38,7 +38,7 @@ def draw_scoreboard(run: results.Run) -> None:
     for large, label in ((False, "modest speed-ups"), (True, "large speed-ups")):
         figure = speedups([r for r in rows if (r[1].mid > 4) == large], f"{label} ({machine})")
         figure.legends[0].set_visible(not large)
-        panels.append(np.asarray(Image.open(io.BytesIO(charts.encode(figure))).convert("RGB")))
+        panels.append(np.asarray(Image.open(io.BytesIO(style.encode(figure))).convert("RGB")))
     Image.fromarray(np.vstack(panels)).save(DOCS / "scoreboard.png")
 
 

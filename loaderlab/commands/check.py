@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 
-from ..locations import cache_folder
-from ..processes import run_python
+from ..system.locations import cache_folder
+from ..system.processes import run_python
 from . import course
 
 MODULES = (

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import nbformat
 
-from ..locations import NOTEBOOKS
-from ..processes import run_python
+from ..system.locations import NOTEBOOKS
+from ..system.processes import run_python
 from . import UsageError
 
 START_PAGE = "start_here.ipynb"

@@ -17,7 +17,7 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from nbformat import NotebookNode
 
-from ..processes import last_line
+from ..system.processes import last_line
 
 _UNHEARD = logging.Logger("nbclient", logging.CRITICAL)  # what it logs, it also raises
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..locations import INSTALLED, NOTEBOOKS
+from ..system.locations import INSTALLED, NOTEBOOKS
 from . import Terminated, UsageError, course, files
 
 WORKING_COPY = Path("loaderlab-notebooks")

@@ -10,7 +10,7 @@ from typing import Any
 import filelock
 import nbformat
 
-from ..locations import NOTEBOOKS
+from ..system.locations import NOTEBOOKS
 from . import UsageError, files, report, results
 
 

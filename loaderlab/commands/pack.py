@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from .. import units
+from ..display import units
 from ..images.scan import scan_images
 from ..loader import packing
 from . import UsageError, files

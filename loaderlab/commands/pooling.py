@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .. import units
+from ..display import units
 from ..timing.statistics import MARGIN
 from .machines import Machine
 from .results import NAMES, Conditions, Measurement

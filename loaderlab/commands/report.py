@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from .. import units
+from ..display import units
 from ..timing.statistics import MARGIN
 from . import UsageError, files, handed_in, machines, pooling
 from .results import Run

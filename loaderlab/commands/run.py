@@ -10,9 +10,10 @@ from typing import Any
 
 import nbformat
 
-from .. import machine, units
+from ..display import units
 from ..images.scan import Scan
-from ..locations import SAMPLE_EDITION
+from ..system import machine
+from ..system.locations import SAMPLE_EDITION
 from . import UsageError, course, handover, kernel, results, scoreboard
 from .output import Output, check_folder
 

@@ -1,6 +1,6 @@
 """One run's findings as rows of text."""
 
-from .. import units
+from ..display import units
 from .results import Run
 
 HEADINGS = ("finding", "reported", "measured here (95%)", "verdict", "same answer")

@@ -6,7 +6,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from ..locations import INSTALLED, NOTEBOOKS
+from ..system.locations import INSTALLED, NOTEBOOKS
 from . import UsageError, course, files, kernel
 
 

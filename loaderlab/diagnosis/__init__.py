@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .. import units
-from ..notes import note
+from ..display import units
+from ..display.notes import note
 from ..timing.statistics import Speedup
 from . import report
 from .examination import Examination, examine

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 from torch.utils.data import get_worker_info
 
-from ..seeding import seeded_globals
+from ..system.seeding import seeded_globals
 from . import places
 from .faults import find_waste
 from .findings import Finding

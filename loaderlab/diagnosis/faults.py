@@ -2,7 +2,7 @@
 
 from collections.abc import Sized
 
-from .. import units
+from ..display import units
 from .computing import find_copies, find_early_work, find_lists, find_loops, find_repeated
 from .findings import Finding, finding, size
 from .holdings import Holding

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import psutil
 from torch.utils.data import DataLoader, get_worker_info
 
-from ..pickling import by_value
+from ..system.pickling import by_value
 from .source import Source
 from .values import fingerprint
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import PurePath
 from typing import NamedTuple
 
-from .. import units
+from ..display import units
 from . import places
 from .findings import percent
 from .profiling import Profile
@@ -121,8 +121,8 @@ def bars(profile: Profile, unit: str) -> Bars:
 
 
 def draw(chart: Bars) -> None:
-    from .. import plots  # on demand: spawned workers import this package too
+    from ..display import charts  # on demand: spawned workers import this package too
 
     # matplotlib would take the text between two dollar signs for mathematics.
     heights = {label.replace("$", r"\$"): height for label, height in chart.heights}
-    plots.bars(heights, "share of the loading time (%)", chart.title)
+    charts.bars(heights, "share of the loading time (%)", chart.title)

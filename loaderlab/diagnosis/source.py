@@ -11,7 +11,7 @@ from typing import Any
 from torch.utils.data import DataLoader, IterableDataset, Subset
 
 from ..loader.passes import ImageLoader
-from ..pickling import by_value
+from ..system.pickling import by_value
 from . import places
 
 MOST_KEYS = 50_000

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sized
 from itertools import islice
 from typing import Any
 
-from .. import units
+from ..display import units
 from . import places
 from .findings import Finding, finding
 from .growth import find_growth, suspects

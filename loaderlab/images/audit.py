@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ..units import counted
+from ..display.units import counted
 
 LOW_BITS = 14  # of 16: at most a quarter of white
 

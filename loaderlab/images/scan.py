@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
 
-from ..progress import with_progress
+from ..display.progress import with_progress
 from .audit import Facts, Scan, printable
 from .formats import HEAD, WEAK, sniff
 from .reader import UnreadableImage, name_of, opened

@@ -8,7 +8,7 @@ import cloudpickle
 import numpy as np
 import torch
 
-from ..seeding import seeded_globals
+from ..system.seeding import seeded_globals
 from ..timing.guards import captured_by
 
 

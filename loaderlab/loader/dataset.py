@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch.utils.data import Dataset
 
-from ..ahead import map_ahead
 from ..images.picture import Part, Picture
 from ..images.reader import UnreadableImage
+from ..system.threads import map_ahead
 from . import geometry
 from .augment import Augment
 from .cache import PixelCache

@@ -12,11 +12,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from .. import machine, units
-from ..ahead import map_ahead
+from ..display import units
+from ..display.progress import with_progress
 from ..images.formats import HEAD, sniff
 from ..images.markers import with_markers
-from ..progress import with_progress
+from ..system import machine
+from ..system.threads import map_ahead
 from .shards import shard_name
 
 SHARD_SIZE = 500_000_000

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch.utils.data import BatchSampler, DataLoader
 
-from ..ahead import map_ahead
+from ..system.threads import map_ahead
 from .dataset import Batch
 from .order import FinalOrder, Order, place
 from .workers import Workers

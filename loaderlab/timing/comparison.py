@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from .. import units
+from ..display import units
 from .sameness import Answer
 from .statistics import Speedup, against_report, interval, verdict
 
@@ -71,8 +71,8 @@ class Comparison:
             for name, claim in self.remarks.reported.items()
         ]
         for name, factor in self.remarks.at_least.items():
-            holds = "yes" if self.speedup(name).mid >= factor else "NO"
-            lines.append(f"{name} is at least {factor:,g} times as fast: {holds}")
+            if self.speedup(name).mid < factor:  # a test, so it is silent when it holds
+                lines.append(f"{name} is at least {factor:,g} times as fast: NO")
         brief = [n for n in self._seconds if self.seconds(n) < SHORTEST * self._empty_call]
         if brief:
             lines.append(

@@ -10,8 +10,8 @@ from typing import Any
 import cloudpickle
 import psutil
 
-from .. import units
-from ..processes import run_python
+from ..display import units
+from ..system.processes import run_python
 
 CHILD = """
 import pickle, sys

@@ -29,7 +29,7 @@ def small_course(tmp_path, monkeypatch):
         nbformat.write(new_notebook(cells=[new_code_cell(source)]), folder / f"{name}.ipynb")
     for module in (course, output):
         monkeypatch.setattr(module, "NOTEBOOKS", folder)
-    monkeypatch.setattr("loaderlab.machine.describe", lambda: {"cpu": "a processor"})
+    monkeypatch.setattr("loaderlab.system.machine.describe", lambda: {"cpu": "a processor"})
     monkeypatch.chdir(tmp_path)
     return folder
 

@@ -16,7 +16,7 @@ from loaderlab.commands.cli import main
 
 COMMAND = """
 import pathlib, sys
-from loaderlab import locations, machine
+from loaderlab.system import locations, machine
 locations.NOTEBOOKS = pathlib.Path("course").resolve()
 machine.describe = dict
 if sys.platform == "win32":  # where a test cannot press Ctrl-C for one process alone

@@ -102,12 +102,12 @@ def test_rerunning_the_set_up_audits_aloud_and_loses_nothing(photos, recorded, c
     assert kept.exists() and "your images in photos" in recorded(lesson, over=earlier)[0]
 
 
-def test_a_large_effect_is_stated_as_a_fact():
+def test_a_large_effect_is_mentioned_only_when_it_is_missing():
     arms = {"slow": lambda: sum(range(100_000)) * 0, "fast": lambda: 0}
     arms["also slow"] = arms["slow"]
     factors = {"fast": 3, "also slow": 3}
     table = str(helpers.Lesson("x").compare("x", arms, at_least=factors, budget=0.1))
-    assert "fast is at least 3 times as fast: yes" in table
+    assert table.count("at least") == 1
     assert "also slow is at least 3 times as fast: NO" in table
     with pytest.raises(ValueError, match="names no arm"):
         helpers.Lesson("x").compare("x", arms, at_least={"other": 3})

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 import loaderlab
-from loaderlab.processes import run_python
+from loaderlab.system.processes import run_python
 
 
 def test_peak_memory_sees_pillow_and_a_freed_temporary():

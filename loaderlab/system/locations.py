@@ -5,7 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
-_PACKAGE = Path(__file__).resolve().parent
+_PACKAGE = Path(__file__).resolve().parent.parent
 INSTALLED = (_PACKAGE / "_course").is_dir()
 _COURSE = _PACKAGE / "_course" if INSTALLED else _PACKAGE.parent
 NOTEBOOKS = _COURSE / "notebooks"

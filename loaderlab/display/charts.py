@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from . import units
-from .charts import BLUE, MARKERS, PALETTE, STYLE, WIDTH, publish
+from .style import BLUE, MARKERS, PALETTE, STYLE, WIDTH, publish
 
 Span = tuple[Any, ...]  # start, stop, kind and, if wanted, a label
 

@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .. import units
-from ..charts import BLUE, GREY, MARKERS, PALETTE, REPORTED, STYLE, WIDTH, plain_ticks
-from .comparison import Comparison
-from .statistics import MARGIN, Speedup
+from ..timing.comparison import Comparison
+from ..timing.statistics import MARGIN, Speedup
+from . import units
+from .style import BLUE, GREY, MARKERS, PALETTE, REPORTED, STYLE, WIDTH, plain_ticks
 
 SLANTED: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
 

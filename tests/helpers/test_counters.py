@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loaderlab.timing import counters
+from helpers import counters
 
 
 def test_another_threads_passing_allocation_is_not_counted():

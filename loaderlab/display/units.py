@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from .timing.statistics import Speedup
+from ..timing.statistics import Speedup
 
 
 def three_figures(value: float) -> str:

@@ -1,0 +1,1 @@
+"""What the library asks of the system: folders, processes, threads and random generators."""
