@@ -1,6 +1,7 @@
 """The lessons' pictures: images side by side, what a read touched, and a list's pointers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -8,8 +9,19 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from PIL import Image
 
-from loaderlab.display.style import PALETTE, STYLE, WIDTH, publish
+from loaderlab.display.style import PALETTE, STYLE, WIDTH, publish, publish_image
+from loaderlab.system.locations import DOCS
+
+from .counters import WatchedFile
+
+
+def diagram(name: str) -> None:
+    """One of the drawings in docs/pictures. Example: `diagram("jpeg_stages")`."""
+    path = DOCS / f"pictures/{name}.png"
+    with Image.open(path) as image:
+        publish_image(path.read_bytes(), "image/png", WIDTH, image.info["Description"])
 
 
 def _panels(count: int, aspect: float, title: str, columns: int = 4) -> tuple[Figure, Any]:
@@ -36,8 +48,8 @@ def pictures(images: Mapping[str, Any], *, difference: bool = False, title: str 
     if difference:
         errors = np.atleast_3d(np.abs(arrays[0].astype(float) - arrays[-1])).max(axis=2)
         drawn = row[-1].imshow(errors, cmap="cividis", vmin=0, vmax=max(errors.max(), 1))
-        row[-1].set_title("difference" if len(arrays) == 2 else "last against first")
-        figure.colorbar(drawn, cax=row[-1].inset_axes((1.04, 0, 0.05, 1)), label="levels of 255")
+        row[-1].set_title("difference" if len(arrays) == 2 else "last minus first")
+        figure.colorbar(drawn, cax=row[-1].inset_axes((1.04, 0, 0.05, 1)), label="error (0 to 255)")
     publish(figure, photographic=True)
 
 
@@ -63,6 +75,21 @@ def painted(
                 axes.add_patch(Rectangle(low, *(high - low), fill=False, color=colour, lw=width))
         axes.set(title=name, box_aspect=1 if under is not None else 0.45)
     publish(figure, photographic=under is not None)
+
+
+def parts_read(
+    readers: Mapping[str, tuple[Callable[..., Any], Path, Any]], pixels: np.ndarray, side: int
+) -> None:
+    """Paint what each reader reads for a central crop. It is given with its file, and with a grid
+    of the (start, size) in bytes of that file's parts."""
+    corner, masks = (len(pixels) - side) // 2, {}
+    for name, (crop, path, parts) in readers.items():
+        with WatchedFile(path) as file:
+            crop(file, corner, corner)
+        mask = file.touched(*parts)
+        masks[f"{name}\n{mask.sum():,} of {mask.size:,} parts"] = mask
+    box = np.pad(np.ones((side, side), bool), corner)
+    painted(masks, "What was read to get the crop in the box", under=pixels[::10, ::10], wanted=box)
 
 
 @matplotlib.rc_context(STYLE)

@@ -3,6 +3,7 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,12 +13,14 @@ from typing import Any, TypeVar
 
 from loaderlab import Comparison, exact
 from loaderlab.commands import handover
+from loaderlab.display.notes import note
 from loaderlab.system import machine
+from loaderlab.system.locations import SAMPLE_EDITION
 from loaderlab.timing.compare import Arms, Same, race
 from loaderlab.timing.comparison import Remarks
 from loaderlab.timing.sameness import Answer
 
-from . import origins, sample
+from . import allocator, origins, sample
 from .selection import WEB_PIXELS, Needs, select
 
 T = TypeVar("T")
@@ -92,7 +95,7 @@ class Lesson:
                 return chosen
             print("None of them suits this experiment.")
         chosen = sample.web_at_least(min_side, count)
-        print(f"Using {len(chosen):,} JPEGs of the sample.")
+        print(f"Using {len(chosen):,} of the course's example JPEGs.")
         return chosen
 
     def compare(
@@ -115,7 +118,7 @@ class Lesson:
         each = [] if per is None else list(per)
         data = origins.of([items, each], self.scratch)
         if unknown := {*(reported or ()), *(at_least or ())} - set(arms):
-            raise ValueError(f"`reported` or `at_least` names no arm: {sorted(unknown)}")
+            raise ValueError(f"`reported` or `at_least` names no version: {sorted(unknown)}")
         seconds = budget / self.pick(1, 8)
         result = race(
             arms, same, seconds, items, per=len(each) or 1, strict=not data.audited, before=before
@@ -125,10 +128,26 @@ class Lesson:
         handover.record(result, lesson=self._name, id=id, data=data.id, threads=threads)
         return result
 
+    def compare_under(
+        self, id: str, arms: Arms, settings: Mapping[str, Mapping[str, str]], budget: float = 6.0
+    ) -> None:
+        """Compare in a new process for each set of environment variables, and count page faults.
+
+        Example: `lesson.compare_under("id", versions, {"default": {}, "reused": {NAME: VALUE}})`.
+        """
+        if sys.platform != "linux":
+            return note("Skipped: these settings of the allocator exist only on Linux.")
+        measured = {}
+        for name, variables in settings.items():
+            measured[name] = allocator.measure_under(variables, arms, budget / self.pick(1, 8))
+            context = {"lesson": self._name, "id": f"{id}/{name}", "data": SAMPLE_EDITION}
+            handover.record(measured[name][0], **context)
+        note(allocator.table(measured))
+
     def project(
         self, id: str, seconds: Mapping[str, list[float]], same: bool, *, file: Any, **remarks: Any
     ) -> Comparison:
-        """Record times that a lesson worked out itself, for an arm too slow to run to its end."""
+        """Record times that a lesson worked out itself, for a version too slow to finish."""
         answer = Answer(*["identical" if same else "not the same"] * 2)
         result = Comparison(seconds, dict.fromkeys(seconds, answer), per=1)
         result.remarks, data = Remarks(**remarks), origins.of(file, self.scratch).id

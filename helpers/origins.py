@@ -39,4 +39,4 @@ def of(inputs: Any, scratch: Path) -> Origin:
     if own := [file for file in files if not any(map(file.is_relative_to, ours))]:
         sizes = hashlib.sha256(repr(sorted(file.stat().st_size for file in own)).encode())
         return Origin(f"own-{sizes.hexdigest()[:8]}", f"{counted(len(own), 'file')} of yours")
-    return Origin(SAMPLE_EDITION, f"{counted(len(files), 'file')} of the sample" if files else None)
+    return Origin(SAMPLE_EDITION, counted(len(files), "example file") if files else None)

@@ -1,12 +1,16 @@
-"""Lesson 06's scenery: a street, a way to cover it with patches, and a network to score them."""
+"""Lesson 06's street, a way to cover it with patches, and a network to score them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from matplotlib.figure import Figure
+from torch.utils.data import DataLoader
 
 from loaderlab.display.style import BLUE, WIDTH, publish
 
@@ -63,6 +67,24 @@ def scores(batches: Iterable[Any], cover: Cover) -> np.ndarray:
         features = (patch @ first).relu()
         total[members] += ((features - features.mean(dim=0)) @ second).softmax(dim=1)
     return total.numpy()[cover.nearest]
+
+
+def time_patches(
+    make_dataset: Callable[[], Any], most: int | None = None
+) -> tuple[float, np.ndarray, float, list[int]]:
+    """Run inference for `most` patches, or all. Returns the seconds for set-up, for each patch and
+    in total, and a checksum of each patch."""
+    start, dataset = time.perf_counter(), make_dataset()
+    moments, checksums = [time.perf_counter()], []
+
+    def watched() -> Iterator[Any]:
+        for batch in islice(DataLoader(dataset, sampler=dataset.cover.until_covered()), most):
+            yield batch
+            moments.append(time.perf_counter())
+            checksums.append(zlib.crc32(batch[0].numpy()))
+
+    scores(watched(), dataset.cover)
+    return moments[0] - start, np.diff(moments), time.perf_counter() - start, checksums
 
 
 def draw(voxels: np.ndarray, patches: Sequence[np.ndarray], title: str) -> None:

@@ -13,7 +13,6 @@ from site_pages import prepare
 from sphinx.cmd.build import build_main
 
 ROOT = Path(__file__).resolve().parent.parent
-SCHEMA = "loaderlab/commands/results.schema.json"
 CONFIGURATION = """
 project = html_title = "loaderlab"
 extensions = ["myst_nb"]
@@ -62,7 +61,7 @@ def build(out: Path) -> int:
         source = Path(folder, "source")
         for name in ("notebooks", "docs"):
             shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns(".*", "_*"))
-        for name in ("CONTRIBUTING.md", "LICENSE", "data/README.md", SCHEMA):
+        for name in ("CONTRIBUTING.md", "LICENSE", "data/README.md"):
             (source / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, source / name)
         for notebook in source.glob("notebooks/[0-9]*.ipynb"):

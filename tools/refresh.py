@@ -12,6 +12,7 @@ from typing import Any
 
 import nbformat
 import numpy as np
+import quotes
 from PIL import Image
 
 from loaderlab.commands import course, results, scoreboard
@@ -109,6 +110,14 @@ def store_figures(document: dict[str, Any]) -> None:
     write_sections({"elsewhere": from_elsewhere()})
 
 
+def report_stale_quotes(names: list[str]) -> int:
+    lessons = course.lessons(names)
+    stale = [f"{path.name}: {why}" for path in lessons for why in quotes.stale(course.read(path))]
+    if stale:
+        print("The outputs are stored, but the text no longer agrees with them:", *stale, sep="\n")
+    return 1 if stale else 0
+
+
 def refresh(names: list[str]) -> int:
     with tempfile.TemporaryDirectory() as out:
         if status := main(["run", *names, "--out", out]):
@@ -119,7 +128,7 @@ def refresh(names: list[str]) -> int:
             text = nbformat.writes(notebook) + "\n"
             (ROOT / "notebooks" / path.name).write_text(text, encoding="utf-8", newline="\n")
         store_figures(json.loads(Path(out, "results.json").read_bytes()))
-    return 0
+    return report_stale_quotes(names)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import nbformat
 
-from ..system.locations import NOTEBOOKS
+from ..system.locations import DOCS, NOTEBOOKS
 from ..system.processes import run_python
 from . import UsageError
 
@@ -14,7 +14,7 @@ START_PAGE = "start_here.ipynb"
 # (lesson number, comparison id, arm): the finding's name.
 FINDINGS = {
     ("01", "thread", "dtype guard"): "Skip a needless astype",
-    ("02", "as-written", "OpenCV + cvtColor"): "OpenCV loads faster than Pillow",
+    ("02", "as-reported", "OpenCV"): "OpenCV loads faster than Pillow",
     ("03", "load", "OpenCV"): "Loading with OpenCV",
     ("03", "pipeline/centre-crop", "albumentations"): "OpenCV + albumentations pipeline",
     ("04", "a-as-written", "Pillow crop"): "Crop in Pillow, in a loader",
@@ -26,7 +26,7 @@ FINDINGS = {
     ("09", "by-hand", "+ decode less"): "A loader built by hand",
     ("09", "by-hand", "+ cache"): "The same loader, with a cache",
     ("09", "job", "+ cache"): "A small training job, with that loader",
-    ("10", "thread", "one indexing"): "Index a batch, not a row",
+    ("10", "shuffled", "one indexing"): "Index a batch, not a row",
     ("11", "start-up", "persistent"): "Persistent workers, tiny epoch",
     ("12", "sending", "array"): "Send an array, not a list",
     ("13", "thread", "MADV_RANDOM"): "No read-ahead for random rows (scaled down)",
@@ -34,6 +34,8 @@ FINDINGS = {
 }
 # No lesson measures these now, but stored results hold them.
 RETIRED = {
+    ("02", "as-written", "OpenCV + cvtColor"): "OpenCV loads faster than Pillow (with cvtColor)",
+    ("10", "thread", "one indexing"): "Index a batch, not a row (shuffled beforehand)",
     ("02", "thread", "OpenCV + cvtColor"): "OpenCV decodes faster than Pillow",
     ("03", "centre-crop", "albumentations"): "OpenCV + albumentations pipeline (0.1)",
     ("04", "loader", "Pillow crop"): "Crop in Pillow, before the array",
@@ -78,6 +80,16 @@ def build_sample() -> None:
 def pages() -> list[Path]:
     """Every notebook that a copy of the course needs, for its links to work."""
     return [*NOTEBOOKS.glob(START_PAGE), *lessons()]
+
+
+def copy() -> dict[str, bytes]:
+    """The files of a copy that has the notebooks at its top, and `docs` beside them."""
+    found = {path.name: path.read_bytes().replace(b"](../docs/", b"](docs/") for path in pages()}
+    for path in DOCS.rglob("*"):
+        name = path.relative_to(DOCS.parent).as_posix()
+        if path.suffix in (".md", ".png") and path.name != "teaching.md":  # which has answers
+            found[name] = path.read_bytes().replace(b"](../notebooks/", b"](../")
+    return found
 
 
 def read(path: Path) -> nbformat.NotebookNode:

@@ -7,22 +7,24 @@ EXECUTED = "loaderlab_executed"  # in the metadata of a notebook that `run` wrot
 SIGNATURE = '<meta name="generator" content="loaderlab">'  # likewise, of a report
 
 
-def replace(path: Path, text: str) -> None:
+def replace(path: Path, content: str | bytes) -> None:
     """Readers see the old file or the new one, never half of either."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+        partial.write_bytes(
+            content.encode(errors="replace") if isinstance(content, str) else content
+        )
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def create(path: Path, text: str) -> bool:
+def create(path: Path, content: str | bytes) -> bool:
     """Write a file unless it exists. Returns whether it was written."""
     if path.exists() or path.is_symlink():
         return False
     path.parent.mkdir(parents=True, exist_ok=True)
-    replace(path, text)
+    replace(path, content)
     return True
 
 

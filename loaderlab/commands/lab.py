@@ -13,15 +13,18 @@ WORKING_COPY = Path("loaderlab-notebooks")
 
 def lab(folder: Path | None, jupyter_options: Sequence[str]) -> int:
     if folder is None:
-        folder = WORKING_COPY if INSTALLED else NOTEBOOKS
+        folder = WORKING_COPY if INSTALLED else NOTEBOOKS.parent  # which has the docs too
         if INSTALLED:  # edits to the package's own files would be lost at the next upgrade
-            for path in course.pages():
-                files.create(folder / path.name, path.read_text(encoding="utf-8"))
+            for name, content in course.copy().items():
+                files.create(folder / name, content)
     if not folder.is_dir():
         raise UsageError(f"{folder}: no such folder")
     command = [sys.executable, "-m", "jupyterlab", str(folder.resolve()), *jupyter_options]
-    if (folder / course.START_PAGE).is_file() and "default_url" not in " ".join(jupyter_options):
-        command.append(f"--LabApp.default_url=/lab/tree/{course.START_PAGE}")
+    pages = [
+        n for n in (course.START_PAGE, f"notebooks/{course.START_PAGE}") if (folder / n).is_file()
+    ]
+    if pages and "default_url" not in " ".join(jupyter_options):
+        command.append(f"--LabApp.default_url=/lab/tree/{pages[0]}")
     with subprocess.Popen(command) as server:
         while True:
             try:

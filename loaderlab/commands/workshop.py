@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
@@ -18,7 +19,7 @@ def split(notebook: NotebookNode, solutions_file: str) -> str:
     for cell in notebook.cells:
         if "solution" in cell.metadata.get("tags", ()):
             body = cell.source.partition("</summary>")[2].rpartition("</details>")[0].strip()
-            body = re.sub(r"\]\((\w+\.ipynb)\)", r"](../\1)", body)  # the file is one folder down
+            body = re.sub(r"\]\((?!https:)", "](../", body)  # the file is one folder down
             solutions.append(f"## Exercise {len(solutions)}\n\n{body}")
             cell.source = f"The solution is in [{solutions_file}]({solutions_file})."
     return "\n\n".join(solutions) + "\n"
@@ -27,9 +28,10 @@ def split(notebook: NotebookNode, solutions_file: str) -> str:
 def workshop(folder: Path) -> int:
     if folder.resolve().is_relative_to(NOTEBOOKS):
         raise UsageError(f"{folder} is inside the course's own notebooks; choose another folder")
-    texts = {course.START_PAGE: (NOTEBOOKS / course.START_PAGE).read_text(encoding="utf-8")}
+    texts: dict[str, Any] = course.copy()
     for path in course.lessons():
-        notebook, solutions_file = course.read(path), f"solutions/{path.stem}.md"
+        notebook = nbformat.reads(texts[path.name].decode(), as_version=4)
+        solutions_file = f"solutions/{path.stem}.md"
         texts[solutions_file] = split(notebook, solutions_file)
         texts[path.name] = nbformat.writes(notebook)
     kept = [name for name, text in texts.items() if not files.create(folder / name, text)]

@@ -1,5 +1,6 @@
 """General charts for a notebook: bars, lines, and spans along an axis."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -30,6 +31,7 @@ def bars(values: Mapping[str, float], label: str, title: str = "") -> None:
     drawn = axes.barh(list(values), list(values.values()), 0.62, color=BLUE)
     figures = [f"{v:,}" if isinstance(v, int) else units.three_figures(v) for v in values.values()]
     axes.bar_label(drawn, figures, padding=4)
+    figure.set_label("; ".join(map("{}: {}".format, values, figures)))
     axes.set(xlabel=label, xlim=(0, max(values.values()) * 1.15 or 1))
     axes.locator_params(axis="x", integer=all(isinstance(v, int) for v in values.values()))
     axes.invert_yaxis()
@@ -47,6 +49,8 @@ def lines(
         marker = "." if dots else MARKERS[number % len(MARKERS)]
         style: dict[str, Any] = {"ms": 4, "markevery": 1 if dots else len(points) // 16 + 1}
         axes.plot([*points], [*points.values()], marker + "-" * (not dots), label=name, **style)
+    ends = {line.get_label(): np.ravel(line.get_ydata())[-1] for line in axes.lines}
+    figure.set_label("; ".join(f"{name} ends at {end:.1f}" for name, end in ends.items()))
     axes.set(xlabel=xlabel, ylabel=ylabel)
     axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
     axes.xaxis.set_major_formatter("{x:,.10g}")
@@ -54,6 +58,13 @@ def lines(
     if len(series) > 1:
         figure.legend(loc="outside lower center", ncols=min(len(series), 4))
     publish(figure)
+
+
+def _describe(name: str, row: Sequence[Span]) -> str:
+    totals: Any = Counter()
+    for start, stop, kind, *_ in row:
+        totals[kind] += stop - start
+    return "; ".join(f"{name}, {kind}: {units.three_figures(n)}" for kind, n in totals.items())
 
 
 @matplotlib.rc_context(STYLE)
@@ -84,6 +95,7 @@ def spans(
             if len(span) > 3 and span[1] <= end and width > end * min(len(str(span[3])), 6) / 65:
                 ink = "white" if np.mean(to_rgb(fill)) < 0.42 else "black"
                 axes.text(start + width / 2, place, span[3], ha="center", va="center", color=ink)
+    figure.set_label("; ".join(map(_describe, rows, rows.values())))
     handles: list[Any] = [Patch(color=colour, label=kind) for kind, colour in colours.items()]
     if marks:
         places = [list(rows).index(name) for name in marks]

@@ -111,6 +111,13 @@ def sweep(
             axes.set_xticks(places, list(results), **(SLANTED if crowded else {}))
             axes.set_xlim(-0.5, len(places) - 0.5)
     figure.suptitle(title)
+    figure.set_label(
+        "; ".join(
+            f"{name} at {value}: {units.ratio(result.speedup(name).mid)}"
+            for value, result in results.items()
+            for name in result.rivals
+        )
+    )
     figure.legend(loc="outside lower center", ncols=min(len(times) + bool(reported), 5))
     return figure
 
@@ -130,7 +137,7 @@ def rounds(results: Mapping[str, Comparison], title: str) -> Figure:
     axes.set_yticks(range(len(results)), list(results))
     axes.set(ylim=(len(results) - 0.5, -0.5))
     figure.suptitle(title)
-    axes.set_xlabel("first arm's time / second arm's time (grey: within 5% of no change)")
+    axes.set_xlabel("speed-up of the second version (grey: within 5% of no change)")
     names = ["one round", "their median, with its 95% interval"]
     handles: list[Any] = [dots, bar]
     figure.legend(handles, names, loc="outside lower center", ncols=2)

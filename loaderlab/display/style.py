@@ -50,16 +50,20 @@ def encode(figure: Figure, *, photographic: bool = False) -> bytes:
     return packed.getvalue()
 
 
-def publish(figure: Figure, *, photographic: bool = False) -> None:
+def publish_image(data: bytes, kind: str, inches: float, description: str) -> None:
     from IPython import display
 
+    details = {"width": round(inches * 96), "alt": description}
+    display.display({kind: data}, metadata={kind: details}, raw=True)
+
+
+def publish(figure: Figure, *, photographic: bool = False) -> None:
+    """Its description has its titles, and its label, in which a chart lists its values."""
     labels = [label for axes in figure.axes for label in (axes.get_title(), axes.get_xlabel())]
-    labels = [*dict.fromkeys([figure.get_suptitle(), *labels])]
+    labels = [*dict.fromkeys([figure.get_suptitle(), *labels, str(figure.get_label())])]
     kind = "image/jpeg" if photographic else "image/png"
-    details = {"width": round(figure.get_figwidth() * 96), "alt": "; ".join(filter(None, labels))}
-    display.display(
-        {kind: encode(figure, photographic=photographic)}, metadata={kind: details}, raw=True
-    )
+    data = encode(figure, photographic=photographic)
+    publish_image(data, kind, figure.get_figwidth(), "; ".join(filter(None, labels)))
 
 
 def plain_ticks(axis: Axis, low: float, high: float, suffix: str = "") -> None:

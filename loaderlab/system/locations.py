@@ -9,6 +9,7 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 INSTALLED = (_PACKAGE / "_course").is_dir()
 _COURSE = _PACKAGE / "_course" if INSTALLED else _PACKAGE.parent
 NOTEBOOKS = _COURSE / "notebooks"
+DOCS = _COURSE / "docs"
 PHOTOGRAPHS = _COURSE / "data"
 SAMPLE_EDITION = "sample-1"  # raise it when helpers/mosaics.py draws something else
 

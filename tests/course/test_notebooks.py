@@ -4,12 +4,15 @@ import json
 import re
 import shutil
 import subprocess
+import symtable
 import sys
+from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
 
 import nbformat
 import pytest
+import quotes
 from nbformat.v4 import new_code_cell, new_notebook
 
 from helpers import counters
@@ -81,6 +84,60 @@ def test_a_lesson_has_every_part(path):
 
 
 @each_lesson
+def test_the_text_states_results_that_the_stored_outputs_support(path):
+    notebook = course.read(path)
+    assert not quotes.stale(notebook)
+    assert quotes.QUOTE.search(prose(notebook)), "quote a figure of the stored run"
+    for cell, following in pairwise(notebook.cells):
+        if "lesson.sweep(" in cell.source:
+            assert quotes.QUOTE.search(following.source), f"say what this showed:\n{cell.source}"
+
+
+@each_lesson
+def test_what_to_do_ends_in_timed_code(path):
+    cells = course.read(path).cells
+    starts = [n for n, cell in enumerate(cells) if re.search("^## ", cell.source, re.M)]
+    (first,) = [n for n in starts if "## What to do" in cells[n].source]
+    section = cells[first : next(n for n in starts if n > first)]
+    assert "compare" in [cell.source for cell in section if cell.cell_type == "code"][-1]
+
+
+def names_in(source):
+    """The global names that a cell assigns, and those that it needs from other cells."""
+    tables, assigned, read = [symtable.symtable(source, "cell", "exec")], set(), set()
+    for table in tables:
+        tables += table.get_children()
+        for symbol in table.get_symbols():
+            if table is tables[0] and (symbol.is_assigned() or symbol.is_imported()):
+                assigned.add(symbol.get_name())
+            elif symbol.is_global():
+                read.add(symbol.get_name())
+    return assigned, read - assigned
+
+
+@each_lesson
+def test_a_cell_that_is_run_again_sees_the_same_experiment(path):
+    code = [cell.source for cell in course.read(path).cells if cell.cell_type == "code"]
+    assigned, needed = zip(*map(names_in, code), strict=True)
+    for number, names in enumerate(needed):
+        earlier, later = set().union(*assigned[:number]), set().union(*assigned[number:])
+        assert not names & earlier & later, (
+            f"a later cell replaces what this reads:\n{code[number]}"
+        )
+
+
+def test_lesson_09_would_notice_a_loader_of_blank_images(tmp_path):
+    cells = [new_code_cell(cell.source) for cell in tagged(course.read(LESSONS[9]), "setup")]
+    trial = """
+real = list(epoch(**as_usual))
+jobs = {"real": train(lambda: real), "blank": train(lambda: [0 * batch for batch in real])}
+helpers.compare(jobs, same=same_outputs)
+"""
+    failure = kernel.execute(new_notebook(cells=[*cells, new_code_cell(trial)]), tmp_path, {})
+    assert "'blank' is not the same" in failure
+
+
+@each_lesson
 def test_the_published_figures_are_of_the_lesson_as_it_is(path):
     elsewhere = ROOT / f"docs/elsewhere/{path.stem}.json"
     stored = json.loads(
@@ -96,15 +153,23 @@ def test_the_published_figures_are_of_the_lesson_as_it_is(path):
     assert not measured & set(course.RETIRED), "RETIRED lists what the lesson still measures"
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def test_every_link_works_in_the_course_and_in_the_learners_copy(tmp_path):
     assert main(["workshop", str(tmp_path)]) == 0
-    for page in [*course.pages(), *tmp_path.glob("*.ipynb"), *tmp_path.glob("solutions/*")]:
+    copied = [page for page in tmp_path.rglob("*") if page.suffix in (".md", ".ipynb")]
+    for page in [*course.pages(), *ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *copied]:
         text = page.read_text("utf-8") if page.suffix == ".md" else prose(course.read(page))
         for target in re.findall(r"\]\((?!https:)(.*?)\)", re.sub(r"(?s)```.*?```", "", text)):
-            assert (page.parent / target).is_file(), f"{page.name} links to {target}"
-        assert not re.findall(r"(?<!\[)[Ll]essons? \d\d", text), (
-            f"{page.name} names a lesson without a link"
-        )
+            name, _, anchor = target.partition("#")
+            file = page.parent / (name or page.name)
+            assert file.is_file(), f"{page.name} links to {target}"
+            assert not anchor or anchor in anchors(file), f"{page.name} links to {target}"
+        unlinked = page.suffix == ".ipynb" and re.search(r"(?<!\[)[Ll]essons? \d\d", text)
+        assert not unlinked, f"{page.name} names a lesson without a link"
 
 
 def test_the_start_page_lists_every_lesson_and_each_leads_to_the_next():
@@ -124,7 +189,9 @@ def test_each_solution_passes_and_no_wrong_answer_does(path, tmp_path):
     """On the learner's copy, with the solutions taken from the file that goes with it."""
     notebook = course.read(path)
     solutions = re.findall(r"```python\n(.*?)```", workshop.split(notebook, "x"), re.S)
-    races = re.findall(r"`(helpers\.compare\(.*?\))`", prose(notebook).partition("## Exercises")[2])
+    comparisons = re.findall(
+        r"`(helpers\.compare\(.*?\))`", prose(notebook).partition("## Exercises")[2]
+    )
     cells = [new_code_cell(cell.source) for cell in tagged(notebook, "setup")]
     expected = {}
     assert len(solutions) == len(tagged(notebook, "exercise")), "one Python block to a solution"
@@ -135,7 +202,7 @@ def test_each_solution_passes_and_no_wrong_answer_does(path, tmp_path):
         for answer, verdict in [*answers, (solution, "Correct")]:
             cells += [new_code_cell(answer), new_code_cell(check.source)]
             expected[len(cells) - 1] = verdict
-    trial = new_notebook(cells=cells + [new_code_cell(race) for race in races])
+    trial = new_notebook(cells=cells + [new_code_cell(line) for line in comparisons])
     assert kernel.execute(trial, tmp_path, {"LOADERLAB_QUICK": "1"}) is None
     for place, verdict in expected.items():
         said = "".join(o.text for o in trial.cells[place].outputs if o.get("name") == "stdout")
@@ -186,8 +253,8 @@ def test_nbval_fails_when_a_finding_stops_being_true(path, tmp_path):
 def test_nbval_fails_on_a_falsified_fact_and_not_on_a_timing(tmp_path):
     notebook = course.read(LESSONS[1])
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    (fact,) = [cell for cell in code if "tiff.series" in cell.source]
-    (timing,) = [cell for cell in code if '"uncompressed"' in cell.source]
+    (fact,) = [cell for cell in code if "three_epochs" in cell.source]
+    (timing,) = [cell for cell in code if '"buffer"' in cell.source]
 
     def altered(cell, old, new):
         cell = nbformat.from_dict(json.loads(json.dumps(cell)))
@@ -197,7 +264,7 @@ def test_nbval_fails_on_a_falsified_fact_and_not_on_a_timing(tmp_path):
 
     cells = [
         *tagged(notebook, "setup"),
-        altered(fact, "2048, 2048", "2048, 2047"),
+        altered(fact, "200", "201"),
         altered(timing, r"[\d.]+ ms", "1,234 s"),
         altered(timing, "identical", "close"),
     ]

@@ -35,7 +35,7 @@ def test_a_lesson_falls_back_aloud_and_never_writes_into_the_folder(tmp_path, ca
     assert np.abs(helpers.recipes.read_rgb(copy) - RGB.astype(int)).mean() < 5
     assert "temporary JPEG copies" in capsys.readouterr().out
     assert len(lesson.photos(5, min_side=224)) == 5
-    assert "5 JPEGs of the sample" in capsys.readouterr().out
+    assert "5 of the course's example JPEGs" in capsys.readouterr().out
     assert [path.name for path in tmp_path.iterdir()] == ["a.bmp"]
 
 
@@ -89,7 +89,7 @@ def test_own_images_are_never_recorded_as_the_sample(
     table, record = recorded(lesson, **{option: spelled(lesson.photos(8))})
     assert record["data"].startswith("own-") and "of your images in photos:" in table
     table, record = recorded(lesson, **{option: spelled(web[:3])})
-    assert record["data"] == "sample-1" and "On 3 files of the sample:" in table
+    assert record["data"] == "sample-1" and "On 3 example files:" in table
 
 
 def test_rerunning_the_set_up_audits_aloud_and_loses_nothing(photos, recorded, capsys):
@@ -109,7 +109,7 @@ def test_a_large_effect_is_mentioned_only_when_it_is_missing():
     table = str(helpers.Lesson("x").compare("x", arms, at_least=factors, budget=0.1))
     assert table.count("at least") == 1
     assert "also slow is at least 3 times as fast: NO" in table
-    with pytest.raises(ValueError, match="names no arm"):
+    with pytest.raises(ValueError, match="names no version"):
         helpers.Lesson("x").compare("x", arms, at_least={"other": 3})
 
 
@@ -142,6 +142,6 @@ def test_a_folder_of_the_readers_choice_is_checked_and_left_as_it_was(tmp_path):
 
 def test_a_fact_that_fails_is_printed_where_tests_compare_it(capsys):
     helpers.show.fact("It grew", True)
-    assert "It grew: NO" not in capsys.readouterr().out
+    assert capsys.readouterr().out == ""
     helpers.show.fact("It grew", False)
     assert capsys.readouterr().out == "It grew: NO\n"

@@ -1,0 +1,108 @@
+"""DataLoaders for the lessons to time and to observe."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import psutil
+import torch
+from torch.utils.data import DataLoader, RandomSampler, get_worker_info
+
+from loaderlab import by_value
+
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # fork is quick, and safe only here
+
+
+class Samples(torch.utils.data.Dataset):
+    """A Dataset whose samples are `load(item)` for each item. Example: `Samples(read, paths)`."""
+
+    def __init__(self, load: Callable[[Any], Any], items: Sequence[Any]) -> None:
+        self.load, self.items = load, items
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.load(self.items[index])
+
+
+class Timed(Samples):
+    """Like `Samples`, with (index, worker, start time, stop time) beside each sample."""
+
+    def __getitem__(self, index: int) -> Any:
+        start, sample = time.perf_counter(), super().__getitem__(index)
+        worker = getattr(get_worker_info(), "id", 0)
+        return sample, np.array([index, worker, start, time.perf_counter()])
+
+
+def with_workers(dataset: Any, batch_size: int = 32, **options: Any) -> DataLoader:
+    """A DataLoader with two persistent workers, unless its `options` say otherwise.
+
+    Example: `with_workers(Samples(read, paths), 8, num_workers=4)`.
+    """
+    usual = {"num_workers": 2, "persistent_workers": True, "multiprocessing_context": START_METHOD}
+    return DataLoader(by_value(dataset), batch_size, **usual | options)
+
+
+def _epoch(dataset: Any, batch_size: int, **options: Any) -> Callable[[], list[Any]]:
+    generator = torch.Generator()
+    sampler = RandomSampler(dataset, generator=generator)
+    loader = with_workers(dataset, batch_size, sampler=sampler, **options)
+
+    def epoch() -> list[Any]:
+        generator.manual_seed(0)
+        return list(loader)
+
+    return epoch
+
+
+def epochs(
+    versions: Mapping[str, Any], items: Any = None, batch_size: int = 32, **options: Any
+) -> dict[str, Callable[[], list[Any]]]:
+    """For each version, a function that runs one epoch of `with_workers`, shuffled alike for all.
+
+    A version is a Dataset or, with `items`, a function that loads one item.
+    Example: `compare(epochs({"old": read_slowly, "new": read}, paths))`.
+    """
+    return {
+        name: _epoch(version if items is None else Samples(version, items), batch_size, **options)
+        for name, version in versions.items()
+    }
+
+
+def train(loader: Iterable[Any], step: Callable[[Any], Any]) -> list[dict[str, Any]]:
+    """Call `step` on each batch of `Timed` samples. Example: `show.timeline(train(...), title)`."""
+    log, asked = [], time.perf_counter()
+    for batch, records in loader:
+        waiting = asked, time.perf_counter()
+        step(batch)
+        asked = time.perf_counter()
+        index, worker, start, _ = records[0].tolist()
+        times = {"loading": (start, records[-1, 3].item()), "waiting": waiting}
+        place = {"batch": int(index) // len(batch), "worker": int(worker)}
+        log.append({**place, **times, "step": (waiting[1], asked)})
+    return log
+
+
+def _memory(_batch: Any) -> tuple[int, int]:
+    process = psutil.Process()
+    usual = process.memory_info()
+    if psutil.WINDOWS:  # where `vms` is what Windows calls private bytes
+        return usual.rss, usual.vms
+    # psutil 8 has a new name for it.
+    detailed = getattr(process, "memory_footprint", None) or process.memory_full_info
+    return usual.rss, detailed().uss
+
+
+def worker_memory(dataset: Any, start_method: str, workers: int = 1, epochs: int = 1) -> np.ndarray:
+    """The resident and the private MB of the worker that made each batch, 50 batches an epoch.
+
+    Example: `resident, private = worker_memory(dataset, "spawn")`.
+    """
+    shuffled = np.random.default_rng(0).permutation(len(dataset))
+    batches = [[0], *np.array_split(shuffled, 49)]  # one sample first, for a starting point
+    options = {"num_workers": workers, "multiprocessing_context": start_method}
+    loader = with_workers(dataset, 1, batch_sampler=batches, collate_fn=_memory, **options)
+    return np.transpose([report for _ in range(epochs) for report in loader]) / 1e6
