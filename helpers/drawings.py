@@ -120,20 +120,22 @@ def pointers(values: Sequence[float], title: str) -> None:
     axes.set_yticks([0.25, 1.75, 3.25], names)
     axes.set(xlim=(-1, 38 * len(values)), ylim=(-0.2, 3.7), xticks=[], frame_on=False)
     axes.set_xlabel(
-        "Green is the number itself. Boxes are to scale. Each gap is from the object on the left."
+        "Green is the number itself. Under each object is its distance from the one before."
     )
     publish(figure)
 
 
 @matplotlib.rc_context(STYLE)
 def grid(table: Mapping[str, Mapping[str, str]], title: str) -> None:
-    """A table of outcomes, with whatever is not "right" picked out in colour."""
+    """A table of outcomes, with the errors and wrong answers in colour."""
     figure = Figure(figsize=(WIDTH, 0.8 + 0.33 * len(table)))
     figure.suptitle(title)
     axes, columns = figure.subplots(), list(next(iter(table.values())))
     for row, outcomes in enumerate(table.values()):
         for column, word in enumerate(outcomes.values()):
-            colour = {"right": "#F2F2F2", "an error": PALETTE[4]}.get(word, PALETTE[1])
+            colour = {"correct": "#F2F2F2", "right": "#F2F2F2", "an error": PALETTE[4]}.get(
+                word, PALETTE[1]
+            )
             axes.add_patch(Rectangle((column - 0.49, row - 0.46), 0.98, 0.92, color=colour, lw=0))
             axes.text(column, row, word, ha="center", va="center")
     axes.set_xticks(range(len(columns)), columns)

@@ -63,11 +63,13 @@ def epochs(
 ) -> dict[str, Callable[[], list[Any]]]:
     """For each version, a function that runs one epoch of `with_workers`, shuffled alike for all.
 
-    A version is a Dataset or, with `items`, a function that loads one item.
+    A version is a Dataset, or a function that loads one of the `items`.
     Example: `compare(epochs({"old": read_slowly, "new": read}, paths))`.
     """
     return {
-        name: _epoch(version if items is None else Samples(version, items), batch_size, **options)
+        name: _epoch(
+            Samples(version, items) if callable(version) else version, batch_size, **options
+        )
         for name, version in versions.items()
     }
 

@@ -78,14 +78,14 @@ def jpeg_stages() -> None:
     frequencies = np.log1p(abs(dctn(blocks, axes=(1, 3), norm="ortho") / 8).round()).reshape(64, 64)
     results = [
         ("1. Huffman\ndecoding", "frequencies, for\neach 8 × 8 block", [frequencies]),
-        ("2. Inverse DCT", "brightness, and\nsmaller colour", [brightness, *colour]),
-        ("3. Chroma\nupsampling", "colour at\nfull size", colour),
+        ("2. Inverse DCT", "brightness, and two\ncolour channels", [brightness, *colour]),
+        ("3. Chroma\nupsampling", "the two colour\nchannels, enlarged", colour),
         ("4. Colour\nconversion", "RGB pixels", [eye]),
     ]
     places = [
         [(2.5, 6, 9)],
         [(0.3, 6, 9), (9.5, 6, 4.4), (9.5, 10.6, 4.4)],
-        [(0, 6, 7), (7, 8, 7)],
+        [(0, 5.6, 9), (4.6, 6.4, 9)],
         [(2.5, 6, 9)],
     ]
     for column, (stage, result, images) in enumerate(results):

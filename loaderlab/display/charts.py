@@ -47,7 +47,10 @@ def lines(
     for number, (name, points) in enumerate(series.items()):
         points = points if isinstance(points, Mapping) else dict(enumerate(points))
         marker = "." if dots else MARKERS[number % len(MARKERS)]
-        style: dict[str, Any] = {"ms": 4, "markevery": 1 if dots else len(points) // 16 + 1}
+        style: dict[str, Any] = {
+            "ms": 4,
+            "markevery": 1 if dots else (number, len(points) // 16 + 1),
+        }
         axes.plot([*points], [*points.values()], marker + "-" * (not dots), label=name, **style)
     ends = {line.get_label(): np.ravel(line.get_ydata())[-1] for line in axes.lines}
     figure.set_label("; ".join(f"{name} ends at {end:.1f}" for name, end in ends.items()))

@@ -23,7 +23,7 @@ def _ratio_axis(axes: Axes, values: Sequence[float], along: str, room: float = 0
     axes.set(**{f"{along}scale": "log", f"{along}lim": (low, high)})
     plain_ticks(getattr(axes, f"{along}axis"), low, high, "x")
     band, line = (axes.axvspan, axes.axvline) if along == "x" else (axes.axhspan, axes.axhline)
-    band(1 / MARGIN, MARGIN, color="#ECECEC", zorder=0)
+    band(1 / MARGIN, MARGIN, color="#ECECEC", zorder=0, label="within 5% of no change")
     line(1, color=GREY, linewidth=0.8)
 
 
@@ -51,7 +51,7 @@ def speedups(rows: Sequence[tuple[str, Speedup, float | str | None]], label: str
     axes.set_yticks(places, names)
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=label)
     axes.grid(axis="y")
-    figure.legend(loc="outside upper right", ncols=2, borderpad=0)
+    figure.legend(loc="outside upper right", ncols=3, borderpad=0)
     return figure
 
 
@@ -94,7 +94,8 @@ def sweep(
             extent += list(np.ravel(gains))
     if reported:
         right.axhline(reported, color=REPORTED, linestyle="--", linewidth=1, label="reported")
-    left.set(yscale="log", ylabel=f"{unit} per {cost_per}" if cost_per else f"time ({unit})")
+    quantity = f"{unit} per {cost_per}" if cost_per else f"time in {unit}"
+    left.set(yscale="log", ylabel=f"{quantity} (log scale)")
     plain_ticks(left.yaxis, shortest, longest)
     right.set(ylabel="speed-up, with 95% interval")
     _ratio_axis(right, extent, "y")
@@ -118,7 +119,7 @@ def sweep(
             for name in result.rivals
         )
     )
-    figure.legend(loc="outside lower center", ncols=min(len(times) + bool(reported), 5))
+    figure.legend(loc="outside lower center", ncols=4)
     return figure
 
 
@@ -137,7 +138,7 @@ def rounds(results: Mapping[str, Comparison], title: str) -> Figure:
     axes.set_yticks(range(len(results)), list(results))
     axes.set(ylim=(len(results) - 0.5, -0.5))
     figure.suptitle(title)
-    axes.set_xlabel("speed-up of the second version (grey: within 5% of no change)")
+    axes.set_xlabel("speed-up of the second version (log scale; grey: within 5% of no change)")
     names = ["one round", "their median, with its 95% interval"]
     handles: list[Any] = [dots, bar]
     figure.legend(handles, names, loc="outside lower center", ncols=2)
