@@ -6,7 +6,8 @@ import shutil
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -70,6 +71,19 @@ class Lesson:
         folder = _scratch(self._name, place)
         folder.mkdir(exist_ok=True)
         return folder
+
+    @contextmanager
+    def own_file(self, path: str | os.PathLike[str] | None, example: Path) -> Iterator[Path]:
+        """The reader's file, or the example. An error in the block is printed as one line.
+
+        Example: `with lesson.own_file(FILE, example) as path: ...`
+        """
+        chosen = Path(path or example).expanduser()
+        try:
+            yield chosen
+        except Exception as error:  # each library raises its own kinds
+            cause = " ".join(str(error).split()) if chosen.is_file() else "there is no such file"
+            print(f"{chosen.name} cannot be used: {cause}")
 
     def photos(
         self,

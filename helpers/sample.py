@@ -5,6 +5,7 @@ import warnings
 import zlib
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from filelock import FileLock
@@ -14,7 +15,7 @@ from loaderlab.system.locations import SAMPLE_EDITION, cache_folder
 
 from . import mosaics
 
-__all__ = ["camera", "large", "photo", "resnet18_weights", "slide", "web"]
+__all__ = ["camera", "large", "noise", "photo", "resnet18_weights", "slide", "web"]
 SETS = {
     "web": mosaics.write_web,
     "camera": mosaics.write_camera,
@@ -58,6 +59,22 @@ def photo(name: str) -> np.ndarray:
     """One of astronaut, chelsea, coffee, hubble, retina, rocket and ihc, as uint8 RGB."""
     with Image.open(mosaics.photograph_path(name)) as image:
         return np.array(image.convert("RGB"))
+
+
+def noise(*shape: int, below: int = 256) -> np.ndarray:
+    """Random uint8 values, new on every call, for a check. Example: `noise(4, 4, 3)`."""
+    return np.random.default_rng().integers(0, below, shape, np.uint8)
+
+
+def corner(array: Any, most: int) -> np.ndarray:
+    """Read the first corner of an array or HDF5 dataset, of at most `most` values.
+
+    Example: `corner(np.load(path, mmap_mode="r"), 10**6)`.
+    """
+    shape = np.array(array.shape)
+    while shape.prod(dtype=float) > most:
+        shape[shape.argmax()] //= 2
+    return np.array(array[tuple(map(slice, shape))])
 
 
 def web() -> list[Path]:
