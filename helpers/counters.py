@@ -15,24 +15,45 @@ import psutil
 
 
 def _traced_peak(function: Callable[..., Any], *arguments: Any) -> int:
-    tracemalloc.start()
+    was_tracing = tracemalloc.is_tracing()
+    if not was_tracing:
+        tracemalloc.start()
+    held, earlier_peak = tracemalloc.get_traced_memory()
+    tracemalloc.reset_peak()
     try:
         function(*arguments)
-        return tracemalloc.get_traced_memory()[1]
+        return tracemalloc.get_traced_memory()[1] - held
     finally:
-        tracemalloc.stop()
+        if was_tracing:
+            # The caller's peak cannot be set, so reach it again. Untouched zeros cost no memory.
+            bytes(max(earlier_peak - tracemalloc.get_traced_memory()[0], 0))
+        else:
+            tracemalloc.stop()
 
 
 def allocated(function: Callable[..., Any], *arguments: Any) -> int:
     """The most bytes that one call holds, of Python's and NumPy's. Pillow and torch go unseen.
 
     It is the least of three calls, since what other threads allocate meanwhile is counted too.
+    If tracemalloc is already running, it keeps its traces and its peak.
+
+    Args:
+        function: What to call.
+        arguments: What to call it with.
+
+    Example:
+        >>> allocated(np.ones, 1_000_000) // 1_000_000
+        8
     """
     return min(_traced_peak(function, *arguments) for _ in range(3))
 
 
 def lines_run(function: Callable[..., Any], *arguments: Any) -> int:
-    """Lines of Python executed by one call, in libraries too."""
+    """Lines of Python executed by one call of `function(*arguments)`, in libraries too.
+
+    Example:
+        >>> lines_run(default_collate, rows)
+    """
     lines, previous = 0, sys.gettrace()
 
     def trace(frame: Any, event: str, _: Any) -> Any:
@@ -51,10 +72,20 @@ def lines_run(function: Callable[..., Any], *arguments: Any) -> int:
 def page_faults(*, major: bool = False) -> int:
     """How often, so far, this process has touched a page that the system had to supply.
 
-    `major` counts those that waited for a drive instead. Windows does not tell the two apart.
+    Args:
+        major: Count only those that waited for a drive. On Windows all are counted together.
+
+    Example:
+        >>> before = page_faults()
+        >>> copy = image.copy()
+        >>> page_faults() - before
     """
     if sys.platform == "win32":
-        return psutil.Process().memory_info().num_page_faults
+        process = psutil.Process()
+        if hasattr(process, "page_faults"):  # psutil 8, which deprecates the field below
+            faults = process.page_faults()
+            return faults.minor + faults.major
+        return process.memory_info().num_page_faults
     import resource
 
     usage = resource.getrusage(resource.RUSAGE_SELF)
@@ -62,7 +93,12 @@ def page_faults(*, major: bool = False) -> int:
 
 
 def cached_ranges(path: str | os.PathLike[str]) -> np.ndarray:
-    """The (start, stop) of each stretch of a file that the page cache holds. Not on Windows."""
+    """The (start, stop) of each stretch of a file that the page cache holds. Not on Windows.
+
+    Example:
+        >>> for start, stop in cached_ranges("table.npy"):
+        ...     print(f"bytes {start} to {stop} are in memory")
+    """
     mapped = np.memmap(path, mode="r")
     flags = np.zeros(-(-len(mapped) // mmap.PAGESIZE), np.uint8)
     start, table = (ctypes.c_void_p(array.ctypes.data) for array in (mapped, flags))
@@ -72,7 +108,12 @@ def cached_ranges(path: str | os.PathLike[str]) -> np.ndarray:
 
 
 def can_read_cold(folder: str | os.PathLike[str]) -> bool:
-    """Can a file in this folder be dropped from the page cache, and the next read be counted?"""
+    """Can a file in this folder be dropped from the page cache, and the next read be counted?
+
+    Example:
+        >>> if not can_read_cold(lesson.scratch):
+        ...     print("Skipped: every read here comes from the page cache.")
+    """
     process = psutil.Process()
     if sys.platform != "linux" or not hasattr(process, "io_counters"):
         return False
@@ -86,7 +127,16 @@ def can_read_cold(folder: str | os.PathLike[str]) -> bool:
 
 
 class WatchedFile(io.RawIOBase):
-    """A file open for reading, which notes the (start, stop) of every read in `reads`."""
+    """A file open for reading, which notes the (start, stop) of every read in `reads`.
+
+    Args:
+        path: The file.
+
+    Example:
+        >>> with WatchedFile("photo.jpg") as file:
+        ...     Image.open(file)
+        >>> file.bytes_read / file.size
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._file = io.FileIO(path)

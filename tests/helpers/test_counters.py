@@ -1,6 +1,8 @@
 import mmap
 import os
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -19,6 +21,36 @@ def test_another_threads_passing_allocation_is_not_counted():
         return np.ones(10**6, np.uint8)
 
     assert counters.allocated(interrupted) == pytest.approx(1e6, rel=0.05)
+
+
+def test_a_callers_tracing_keeps_its_traces_and_its_peak():
+    tracemalloc.start(3)
+    try:
+        held = bytes(2_000_000)
+        len(bytes(30_000_000))
+        before = tracemalloc.get_traced_memory()
+        assert counters.allocated(np.ones, 10**6) == pytest.approx(8e6, rel=0.01)
+        with pytest.raises(ZeroDivisionError):
+            counters.allocated(lambda: 1 / 0)
+        assert tracemalloc.get_traced_memory() == pytest.approx(before, rel=0.02)
+        assert tracemalloc.get_object_traceback(held) and tracemalloc.get_traceback_limit() == 3
+    finally:
+        tracemalloc.stop()
+    counters.allocated(int)
+    assert not tracemalloc.is_tracing()
+
+
+@pytest.mark.parametrize(
+    "process",
+    [
+        SimpleNamespace(memory_info=lambda: SimpleNamespace(num_page_faults=12)),
+        SimpleNamespace(page_faults=lambda: SimpleNamespace(minor=9, major=3)),
+    ],
+)
+def test_page_faults_on_windows_are_read_from_old_and_new_psutil(process, monkeypatch):
+    monkeypatch.setattr(counters, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(counters, "psutil", SimpleNamespace(Process=lambda: process))
+    assert counters.page_faults() == 12
 
 
 def test_allocations_lines_and_faults_are_counted():
