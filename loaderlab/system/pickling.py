@@ -30,6 +30,8 @@ def _shared_tensor(place: int) -> Any:
 
 
 def _load(code: bytes, shared: list[Any]) -> Any:
+    """Unpickle what `_Pickler` wrote, given the shared tensors that it left out."""
+
     class Unpickler(pickle.Unpickler):
         def find_class(self, module: str, name: str) -> Any:
             ours = (module, name) == (__name__, _shared_tensor.__name__)
@@ -39,6 +41,8 @@ def _load(code: bytes, shared: list[Any]) -> Any:
 
 
 class _ByValue:
+    """Behaves like the object that it wraps, and is unpickled as that object."""
+
     def __init__(self, wrapped: Any) -> None:
         vars(self)["_wrapped"] = wrapped
 
@@ -69,5 +73,15 @@ class _ByValue:
 
 
 def by_value(dataset_or_function: Any) -> Any:
-    """Wrap a map-style Dataset, collate_fn or worker_init_fn so that its code is pickled too."""
+    """Let a Dataset or a function that was defined in a notebook reach spawned workers.
+
+    A spawned worker normally imports a class by its name, which fails for one from a notebook's
+    cell. The wrapper sends the code too. Tensors in shared memory stay shared.
+
+    Args:
+        dataset_or_function: A map-style Dataset, a collate_fn or a worker_init_fn.
+
+    Example:
+        >>> DataLoader(by_value(MyDataset()), num_workers=2, multiprocessing_context="spawn")
+    """
     return _ByValue(dataset_or_function)

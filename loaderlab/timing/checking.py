@@ -1,85 +1,96 @@
-"""Call every arm once on every input, and tally how far its answers are from the baseline's."""
+"""The check before the timing: do the versions agree, and do they leave their data as it was?"""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from typing import Any
 
-import numpy as np
+from ..system.seeding import seeded_globals
+from .differences import Differences
+from .inputs import copied, fingerprint
+from .lazy import Plan, read_and_plan
+from .sameness import Answer, Sameness, exact
 
-from .guards import Arm, Captured, Inputs, buffers, wiped
-from .outputs import finish, is_unfinished, kept
-from .sameness import Answer, Sameness, Tally
+# A random baseline can repeat its answer by chance, as a flip does half of the time. So it is
+# called this many more times before another version is blamed for a difference.
+REPEATS_BEFORE_REFUSING = 5
 
 
-class Checker:
-    """After `answers`, `lazy` names the arms whose outputs must be finished when they are timed."""
+def check(
+    versions: Mapping[str, Callable[..., Any]],
+    rules: Mapping[str, Sameness],
+    calls: Sequence[tuple[Any, ...]],
+    watched: int,
+    seed: int | None,
+    strict: bool,
+) -> tuple[dict[str, Answer], dict[str, Plan]]:
+    """Call every version on every input, and then the baseline once more.
 
-    def __init__(
-        self, arms: Mapping[str, Arm], rules: Mapping[str, Sameness], items: Sequence[Any] | None
-    ) -> None:
-        self._arms, self._baseline = arms, next(iter(arms))
-        self._tallies = {name: Tally(rule) for name, rule in rules.items()}
-        self._measured = [name for name, tally in self._tallies.items() if tally.rule.measure]
-        self._calls = [()] if items is None else [(item,) for item in items]
-        self._captured = Captured(arms)
-        self.inputs = Inputs(items or ())
-        self._shared: dict[str, np.ndarray] = {}
-        self.lazy: set[str] = set()
+    Args:
+        versions: The functions by name, with the baseline first.
+        rules: The rule for each of the other versions.
+        calls: The arguments of each call: one item of `over`, or nothing.
+        watched: For how many of the first calls the versions get a copy of the arguments.
+        seed: The seed for the first call, or None. Each later call adds one to it.
+        strict: Whether a broken rule raises ValueError.
 
-    def answers(self) -> dict[str, Answer]:
-        for index in range(len(self._calls)):
-            if self._measured:
-                self._compare(index)
-            for name in self._arms:
-                if not self._is_measured(name):
-                    with self._output(name, index) as output:
-                        if name in self.lazy:
-                            finish(output)  # without holding a whole epoch in memory
-        while self._shared:
-            self._check_shared(*self._shared.popitem())
-        self._captured = Captured({})  # lets go of its copies before the timing
-        return {name: tally.answer() for name, tally in self._tallies.items()}
+    Returns:
+        How each version's answer stands, and where each version's outputs are lazy.
+    """
+    baseline, *_ = versions
+    differences = {name: Differences(rule) for name, rule in rules.items()}
+    # The rules that can refuse an answer: all but `different`.
+    binding = [rules[name] for name in rules if differences[name].rule.reason is None]
+    measured = any(found.rule.measure for found in differences.values())
+    plans: dict[str, Plan] = {name: {} for name in versions}
 
-    def _is_measured(self, name: str) -> bool:
-        return name in self._measured or (name == self._baseline and bool(self._measured))
-
-    @contextmanager
-    def _output(self, name: str, index: int) -> Iterator[Any]:
-        """One call's output, good until the block ends and anything it changed is put back."""
-        call = partial(self._arms[name], *self._calls[index])
-        # Captured arrays can be a whole data set, too much to go through again for every input.
-        captured = nullcontext() if index else self._captured.watching(name, call)
-        with captured, self.inputs.watching(f"Arm {name!r}", index):
-            output = call()
-            if is_unfinished(output) if self._is_measured(name) else isinstance(output, Iterator):
-                self.lazy.add(name)
-            yield output
-
-    def _compare(self, index: int) -> None:
-        with self._output(self._baseline, index) as output:
-            expected = kept(output)
-            theirs = [] if index or is_unfinished(output) else buffers(output)
-        for name in self._measured:
-            with self._output(name, index) as output:
-                self._tallies[name].add(expected, output)
-            if theirs:
-                pairs = zip(theirs, buffers(output), strict=False)
-                if shared := [one for one, other in pairs if np.may_share_memory(one, other)]:
-                    self._shared[name] = shared[0]
-
-    def _check_shared(self, name: str, buffer: np.ndarray) -> None:
-        """Two arms return one buffer. One may be idle, and passing off the other's work."""
-        outputs = []
-        for arm in (self._baseline, name):
-            with wiped(buffer):
-                outputs.append(kept(self._arms[arm](*self._calls[0])))
-        self._captured.restore()
-        tally = self._tallies[name]
-        trial = Tally(tally.by_function or tally.rule)
-        trial.add(*outputs)
-        if trial.kind == "not the same" != tally.kind:
+    def output(name: str, keep: bool = True) -> Any:
+        """Call a version with the current arguments, and return a copy of its output."""
+        own = copied(arguments) if index < watched else ()
+        before = fingerprint(own)
+        with nullcontext() if seed is None else seeded_globals(seed + index, accelerator=True):
+            # In a list, so that the plan has a place for an output that is itself lazy.
+            (result,) = read_and_plan([versions[name](*(own or arguments))], plans[name], keep)
+        if fingerprint(own) != before:
             raise ValueError(
-                f"Arms {self._baseline!r} and {name!r} return one shared buffer, and disagree once "
-                "it has been wiped. Make each arm return an array of its own."
+                f"Version {name!r} changes its input in place, so later calls would be given other "
+                "values. Make it work on a copy, such as `x = x.copy()`, and give every version "
+                "that same cost. It was checked on a copy of your data."
             )
+        return result
+
+    def check_baseline_again() -> None:
+        if binding and (change := _change(expected, output(baseline), binding)):
+            raise ValueError(
+                f"The baseline {baseline!r} differs from itself when it is called again: {change}. "
+                "If it is random, pass `seed=0`, and make it reset any generator of its own. "
+                "Otherwise a version changes or uses up data that the baseline reads, and that "
+                "data may now be changed. To time it anyway, pass `same=different(...)`."
+            )
+
+    for index, arguments in enumerate(calls):
+        expected = output(baseline, keep=measured)
+        for name, found in differences.items():
+            if not found.rule.measure:
+                output(name, keep=False)
+            elif found.add(expected, output(name)) and strict and found.rule.reason is None:
+                for _ in range(REPEATS_BEFORE_REFUSING):
+                    check_baseline_again()
+                item = f" for item {index} of `over`" if arguments else ""
+                raise ValueError(
+                    f"Against {baseline!r}, the answer of {name!r}{item} is {found.answer().text}."
+                )
+        check_baseline_again()
+    if calls[0]:  # a slice of a memory map is lazy, though the same slice of its copy was not
+        for name, version in versions.items():
+            read_and_plan([version(*calls[0])], plans[name], keep=False)
+    return {name: found.answer() for name, found in differences.items()}, plans
+
+
+def _change(first: Any, again: Any, rules: Iterable[Sameness]) -> str | None:
+    """How the baseline's second answer differs from its first, if that breaks any of the rules."""
+    # There is no evidence if its type cannot be compared, or a user's function expects another.
+    with suppress(Exception):
+        change = Differences(exact).add(first, again)
+        if change and any(Differences(rule).add(first, again) for rule in rules):
+            return change
+    return None

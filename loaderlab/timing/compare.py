@@ -1,112 +1,23 @@
-"""compare: check that the arms agree, then race them."""
+"""compare: check that several versions of some work agree, and then time them."""
 
-import math
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from bisect import bisect
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from itertools import chain, repeat
+from itertools import accumulate
 from typing import Any
 
-from .checking import Checker
+from .checking import check
+from .clocks import Clock, pausing, synchronised
 from .comparison import Comparison
-from .guards import Arm
-from .outputs import finish
-from .rounds import Clock, Loop, time_rounds
-from .sameness import Sameness, exact
+from .inputs import fingerprint, size_of
+from .lazy import Plan, read_as_planned
+from .rounds import empty_call_seconds, loop_of, time_rounds
+from .sameness import Rule, Sameness, exact
 
-Arms = Mapping[str, Arm]
+Arms = Mapping[str, Callable[..., Any]]
 Same = Sameness | Mapping[str, Sameness]
-
-
-def _finishing(arm: Arm) -> Arm:
-    return lambda *arguments: finish(arm(*arguments))
-
-
-def _loop(arm: Arm, items: Sequence[Any] | None) -> Loop:
-    """As bare as a loop can be: whatever it adds is timed too, and shrinks every ratio."""
-
-    def without_inputs(repeats: int) -> None:
-        for _ in repeat(None, repeats):
-            arm()
-
-    if items is None:
-        return without_inputs
-
-    def with_inputs(repeats: int) -> None:
-        every = chain.from_iterable(repeat(items, repeats))
-        for item in repeat(items[0], repeats) if len(items) == 1 else every:
-            arm(item)
-
-    return with_inputs
-
-
-class _PausingClock:
-    def __init__(self, clock: Clock, prepare: Callable[[], Any]) -> None:
-        self._clock, self._prepare, self._paused = clock, prepare, 0.0
-
-    def __call__(self) -> float:
-        return self._clock() - self._paused
-
-    def prepare_and_call(self, arm: Arm, *arguments: Any) -> None:
-        start = self._clock()
-        self._prepare()
-        self._paused += self._clock() - start
-        arm(*arguments)
-
-
-def _empty_call(clock: Clock) -> float:
-    loop, calls = _loop(lambda: None, None), 1000
-
-    def once() -> float:
-        start = clock()
-        loop(calls)
-        return (clock() - start) / calls
-
-    return min(once() for _ in range(5))
-
-
-def race(
-    arms: Arms,
-    same: Same,
-    budget: float,
-    over: Iterable[Any] | None,
-    clock: Clock = time.perf_counter,
-    per: int = 1,
-    strict: bool = True,
-    before: Callable[[], Any] | None = None,
-) -> Comparison:
-    """`compare`, for lessons.
-
-    Without `strict`, a broken rule is shown instead of raised. `before` runs ahead of every timed
-    call, with the clock stopped.
-    """
-    if len(arms) < 2:
-        raise ValueError("compare needs at least two arms, the first being the baseline")
-    for name, arm in arms.items():
-        if not callable(arm):
-            raise TypeError(f"Arm {name!r} is a {type(arm).__name__}: pass the function, uncalled.")
-    if not 0 < budget < math.inf:
-        raise ValueError(f"budget must be a positive number of seconds, not {budget}")
-    items = None if over is None else list(over)
-    if items is not None and not items:
-        raise ValueError("`over` is empty, so there is nothing to time")
-    baseline, *rivals = arms
-    rules = same if isinstance(same, Mapping) else dict.fromkeys(rivals, same)
-    if unknown := set(rules) - set(arms):
-        raise ValueError(f"`same` names arms that do not exist: {sorted(unknown)}")
-    checker = Checker(arms, {name: rules.get(name, exact) for name in rivals}, items)
-    answers = checker.answers()  # the check is also the warm-up
-    for name, answer in answers.items():
-        if strict and answer.kind == "not the same":
-            raise ValueError(f"Against {baseline!r}, the answer of {name!r} is {answer.text}.")
-    timed = {name: _finishing(arm) if name in checker.lazy else arm for name, arm in arms.items()}
-    if before is not None:
-        clock = pausing = _PausingClock(clock, before)
-        timed = {name: partial(pausing.prepare_and_call, arm) for name, arm in timed.items()}
-    loops = {name: _loop(arm, items) for name, arm in timed.items()}
-    with checker.inputs.watching(f"On some calls, one of the arms {list(arms)}"):
-        seconds = time_rounds(loops, budget, clock)
-    return Comparison(seconds, answers, per * len(items or [None]), _empty_call(clock))
+MOST_COPIED = 2**30  # bytes of `over`; the inputs beyond these are neither copied nor watched
 
 
 def compare(
@@ -116,12 +27,108 @@ def compare(
     budget: float = 2.0,
     over: Iterable[Any] | None = None,
     clock: Clock = time.perf_counter,
+    seed: int | None = None,
 ) -> Comparison:
-    """Check that the arms give the same answer, then time them. The first is the baseline.
+    """Check that several versions of some work give the same answer, and then time them.
 
-    An arm takes no arguments or, with `over`, one item of it. `same` is exact, within(...),
-    different(...), a function of two outputs, or a dictionary of these by arm. Outputs that break
-    it raise a ValueError before anything is timed, as does an arm that changes its input.
-    `budget` is the seconds to spend; slow arms overrun it, since there are always three rounds.
+    Args:
+        arms: The versions, as functions by name. The first is the baseline. Each takes no
+            arguments or, with `over`, one input.
+        same: How closely the answers must match: `exact`, `within(...)`, `different(...)` or a
+            function of two outputs, the baseline's first. A dictionary gives a rule by name.
+        budget: The seconds to spend on timing. Slow versions overrun it, since there are always
+            at least three rounds.
+        over: The inputs. Every version is called with each, and times are for one input.
+        clock: The timer.
+        seed: Seeds torch, NumPy and Python before each checked call, so that random versions
+            draw the same numbers. Timed calls are not seeded.
+
+    Returns:
+        A `Comparison`, which prints as a table.
+
+    Raises:
+        ValueError: If an answer breaks its rule, if a version changes its input, or if the
+            baseline's answer changes from one call to the next.
+
+    Example:
+        >>> old = lambda path: np.asarray(Image.open(path).convert("RGB"))
+        >>> print(compare({"Pillow": old, "read_rgb": read_rgb}, over=paths, same=within(1)))
     """
-    return race(arms, same, budget, over, clock)
+    return check_and_time(arms, same, budget, over, clock, seed=seed)
+
+
+def check_and_time(
+    arms: Arms,
+    same: Same,
+    budget: float,
+    over: Iterable[Any] | None,
+    clock: Clock = time.perf_counter,
+    per: int = 1,
+    strict: bool = True,
+    before: Callable[[], Any] | None = None,
+    seed: int | None = None,
+) -> Comparison:
+    """`compare`, with three more arguments that the lessons need.
+
+    Args:
+        per: How many things one call works through. Times are divided by it.
+        strict: Whether a broken rule raises ValueError. If not, the table shows it.
+        before: A function to run ahead of every timed call, with the clock stopped.
+
+    Example:
+        >>> check_and_time(arms, exact, 4.0, None, per=len(files), before=empty_the_cache)
+    """
+    rules = _rules_by_version(arms, same)
+    if not budget > 0:
+        raise ValueError(f"budget must be a positive number of seconds, not {budget}")
+    items = None if over is None else list(over)
+    if items == []:
+        raise ValueError("`over` is empty, so there is nothing to time")
+    calls = [(item,) for item in items] if items else [()]
+
+    watched = bisect(list(accumulate(map(size_of, calls))), MOST_COPIED)
+    untouched = fingerprint(calls[:watched])
+    answers, plans = check(arms, rules, calls, watched, seed, strict)  # also the warm-up
+
+    empty_call = empty_call_seconds(clock)  # which queues no work, so it need not wait for any
+    clock = synchronised(clock)
+    if before:
+        clock, prepare_and_call = pausing(clock, before)
+    loops = {}
+    for name, version in arms.items():
+        call = _reading(version, plans[name])
+        # Timed calls get the inputs themselves, since a copy may have another layout in memory.
+        loops[name] = loop_of(partial(prepare_and_call, call) if before else call, items)
+    seconds = time_rounds(loops, budget, clock)
+    if fingerprint(calls[:watched]) != untouched:
+        raise ValueError(
+            "One of the versions changes its input in place, but did not do so when it was checked "
+            "on a copy. Your data in `over` has been changed, so load it again."
+        )
+    return Comparison(seconds, answers, per * len(calls), empty_call)
+
+
+def _rules_by_version(arms: Arms, same: Same) -> dict[str, Sameness]:
+    """The rule for every version but the baseline. Mistakes in either argument are raised."""
+    if not isinstance(arms, Mapping) or len(arms) < 2:
+        raise ValueError("compare needs a dictionary of two or more versions, the baseline first")
+    for name, version in arms.items():
+        if not callable(version):
+            raise TypeError(f"Version {name!r} is not a function. Pass it without calling it.")
+    _, *rivals = arms
+    rules = same if isinstance(same, Mapping) else dict.fromkeys(rivals, same)
+    for name, rule in rules.items():
+        if name not in arms:
+            raise ValueError(f"`same` names a version that does not exist: {name!r}")
+        if not isinstance(rule, Rule) and not callable(rule):
+            raise TypeError(
+                f"`same` must be exact, within(...), different(...) or a function, not {rule!r}"
+            )
+    return {name: rules.get(name, exact) for name in rivals}
+
+
+def _reading(version: Callable[..., Any], plan: Plan) -> Callable[..., Any]:
+    """The version, made to read its lazy outputs if it has any."""
+    if not plan:
+        return version
+    return lambda *arguments: read_as_planned(version(*arguments), plan[0])

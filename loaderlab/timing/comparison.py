@@ -1,8 +1,8 @@
-"""The outcome of a race, and its table."""
+"""The outcome of a comparison, and its table."""
 
 import statistics
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from ..display import units
 from .sameness import Answer
@@ -11,17 +11,38 @@ from .statistics import Speedup, against_report, interval, verdict
 SHORTEST = 10  # times an empty call; below this, calling is over a tenth of what is measured
 
 
-@dataclass(frozen=True)
-class Remarks:
-    """What a lesson prints around the table."""
+class Remarks(NamedTuple):
+    """What a lesson prints around the table.
+
+    Attributes:
+        data: The name of the data, for the line above the table.
+        reported: A published speed-up, or "faster", by version.
+        at_least: The speed-up that a version must reach. A line is printed only if it does not.
+    """
 
     data: str | None = None
-    reported: Mapping[str, float | str] = field(default_factory=dict)
-    at_least: Mapping[str, float] = field(default_factory=dict)
+    reported: Mapping[str, float | str] = {}
+    at_least: Mapping[str, float] = {}
 
 
 class Comparison:
-    """The outcome of `compare`. It prints as a table."""
+    """The outcome of `compare`. It prints as a table. Each method takes a version's name.
+
+    Args:
+        seconds: The time of each version in each round, with the baseline first.
+        answers: How each version's outputs stand to the baseline's.
+        per: How many inputs each of those times covers.
+        empty_call: The seconds that calling an empty function takes.
+
+    Attributes:
+        baseline: The name of the first version.
+        rivals: A list of the other names.
+
+    Example:
+        >>> result = compare({"old": old, "new": new})
+        >>> if result.verdict("new") == "faster":
+        ...     print(result.speedup("new").mid, result.answer("new").text)
+    """
 
     def __init__(
         self,
@@ -30,29 +51,26 @@ class Comparison:
         per: int,
         empty_call: float = 0.0,
     ) -> None:
-        self._seconds, self._answers, self._per = seconds, answers, per
+        self._seconds = seconds
+        self._answers = answers
+        self._per = per
         self._empty_call = empty_call
         self.baseline, *self.rivals = seconds
         self.remarks = Remarks()
 
-    def _known(self, name: str) -> str:
-        if name not in self._seconds:
-            raise KeyError(f"There is no arm named {name!r}, only {list(self._seconds)}.")
-        return name
-
     def ratios(self, name: str) -> list[float]:
-        """The baseline's time divided by this arm's, in each round."""
-        pairs = zip(self._seconds[self.baseline], self._seconds[self._known(name)], strict=True)
+        """The baseline's time divided by this version's, in each round."""
+        pairs = zip(self._seconds[self.baseline], self._seconds[name], strict=True)
         return [theirs / ours for theirs, ours in pairs]
 
     def speedup(self, name: str) -> Speedup:
-        """The median of `ratios`, with its interval."""
+        """The median of `ratios` as `.mid`, with its 95% interval as `.low` and `.high`."""
         return interval(self.ratios(name))
 
     def seconds(self, name: str) -> float:
-        """The time of one call or input: the baseline's median, divided by the arm's speed-up.
+        """The time of one call or input: the baseline's median, divided by the speed-up.
 
-        An arm's own median may come from a round in which the whole machine was faster.
+        A version's own median may come from a round in which the whole machine was faster.
         """
         return statistics.median(self._seconds[self.baseline]) / self._per / self.speedup(name).mid
 
@@ -61,41 +79,37 @@ class Comparison:
         return verdict(self.speedup(name))
 
     def answer(self, name: str) -> Answer:
-        """How this arm's outputs stand to the baseline's."""
-        return self._answers.get(self._known(name), Answer("identical", "identical"))
+        """How this version's outputs stand to the baseline's, as `.kind` and `.text`."""
+        return Answer("identical", "identical") if name == self.baseline else self._answers[name]
 
-    def _footnotes(self) -> list[str]:
-        lines = [
-            f"{name}: reported {units.claim(claim)}, measured "
-            f"{units.ratio(self.speedup(name).mid)}: {against_report(self.speedup(name), claim)}"
-            for name, claim in self.remarks.reported.items()
-        ]
+    def _footnotes(self) -> Iterator[str]:
+        for name, claim in self.remarks.reported.items():
+            speedup = self.speedup(name)
+            yield (
+                f"{name}: reported {units.claim(claim)}, measured {units.ratio(speedup.mid)}: "
+                f"{against_report(speedup, claim)}"
+            )
         for name, factor in self.remarks.at_least.items():
-            if self.speedup(name).mid < factor:  # a test, so it is silent when it holds
-                lines.append(f"{name} is at least {factor:,g} times as fast: NO")
-        brief = [n for n in self._seconds if self.seconds(n) < SHORTEST * self._empty_call]
-        if brief:
-            lines.append(
+            if self.speedup(name).mid < factor:
+                yield f"{name} is at least {factor:,g} times as fast: NO"
+        if brief := [n for n in self._seconds if self.seconds(n) < SHORTEST * self._empty_call]:
+            yield (
                 f"Too short to time well: {', '.join(brief)}. Calling an empty function takes "
                 f"{units.duration(self._empty_call)}, so a true gap is wider than the one shown."
             )
-        return lines
 
     def __repr__(self) -> str:
-        heading = "time" if self._per == 1 else "time each"
-        rows = [("", heading, "speed-up (95%)", "verdict", "answer")]
-        rows.append(
-            (self.baseline, units.duration(self.seconds(self.baseline)), "baseline", "", "")
-        )
+        rows = [
+            ("", "time" if self._per == 1 else "time each", "speed-up (95%)", "verdict", "answer"),
+            (self.baseline, units.duration(self.seconds(self.baseline)), "baseline", "", ""),
+        ]
         for name in self.rivals:
-            times = (
-                units.duration(self.seconds(name)),
-                units.ratio_with_interval(self.speedup(name)),
-            )
-            rows.append((name, *times, self.verdict(name), self.answer(name).text))
+            time = units.duration(self.seconds(name))
+            speedup = units.ratio_with_interval(self.speedup(name))
+            rows.append((name, time, speedup, self.verdict(name), self.answer(name).text))
         caption = f"On {self.remarks.data}:\n" if self.remarks.data else ""
-        parts = caption + units.table(rows, right=[1]), "\n".join(self._footnotes())
-        return "\n\n".join(filter(None, parts))
+        footnotes = "\n".join(self._footnotes())
+        return f"{caption}{units.table(rows, right=[1])}\n\n{footnotes}".rstrip()
 
     def _ipython_display_(self) -> None:
         print(self)

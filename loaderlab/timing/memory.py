@@ -1,9 +1,10 @@
-"""Peak resident memory, each arm in a fresh process. tracemalloc cannot see Pillow or torch."""
+"""Peak resident memory, measured in a fresh process. tracemalloc cannot see Pillow or torch."""
 
 import pickle
 import re
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ print(f"\\n{growth(pickle.load(sys.stdin.buffer))}")
 
 
 class Peaks(dict[str, int]):
-    """Bytes by arm. It prints as a table."""
+    """What `peak_memory` returns: a dictionary of bytes by name, which prints as a table."""
 
     def __repr__(self) -> str:
         rows = [(name, f"{size / 1e6:,.1f} MB at peak") for name, size in self.items()]
@@ -32,45 +33,45 @@ class Peaks(dict[str, int]):
         print(self)
 
 
-def _system_peak() -> int:
+def _peak_so_far() -> int:
+    """The most resident memory that this process has ever had, in bytes."""
     if sys.platform == "win32":
-        return psutil.Process().memory_info().peak_wset
+        memory = psutil.Process().memory_info()
+        return getattr(memory, "peak_rss", None) or memory.peak_wset  # renamed in psutil 8
+    with suppress(OSError, IndexError):  # Linux, where getrusage would count the parent's peak too
+        return int(re.findall(rb"VmHWM:\s*(\d+)", Path("/proc/self/status").read_bytes())[0]) * 1024
     import resource
 
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
-def growth_over_ballast(arm: Callable[[], Any]) -> int:
-    """Where the system's peak cannot be reset, fill memory up to it, so that any growth shows."""
-    _ballast = b"x" * max(_system_peak() - psutil.Process().memory_info().rss, 0)
-    before = _system_peak()
-    _kept = arm()
-    return _system_peak() - before
-
-
-def growth(arm: Callable[[], Any]) -> int:
-    def high_water_mark() -> int:
-        return int(re.findall(rb"VmHWM:\s*(\d+)", Path("/proc/self/status").read_bytes())[0]) * 1024
-
-    if sys.platform != "linux":
-        return growth_over_ballast(arm)
-    try:
-        Path("/proc/self/clear_refs").write_bytes(b"5")  # forget the peak of the imports
-        before = high_water_mark()
-    except (OSError, IndexError):  # some sandboxes have neither
-        return growth_over_ballast(arm)
-    _kept = arm()
-    return max(high_water_mark() - before, 0)
+def growth(version: Callable[[], Any]) -> int:
+    """The most that one call adds to this process's resident memory, in bytes."""
+    # Fill memory up to the earlier peak, so that any growth sets a new one.
+    _filler = b"x" * (_peak_so_far() - psutil.Process().memory_info().rss)
+    before = _peak_so_far()
+    version()
+    return max(_peak_so_far() - before, 0)
 
 
 def peak_memory(arms: Mapping[str, Callable[[], Any]]) -> Peaks:
-    """The most that each arm adds to a fresh process's resident memory, in bytes."""
+    """The most memory that each version needs at any moment, each in a fresh process.
+
+    Args:
+        arms: The versions, as functions by name. They take no arguments, and are sent to the
+            other process by pickling, along with the data that they refer to.
+
+    Returns:
+        A dictionary of bytes by name, which prints as a table.
+
+    Example:
+        >>> print(peak_memory({"whole": lambda: np.load(path), "mapped": lambda: rows_of(path)}))
+    """
     peaks = Peaks()
-    for name, arm in arms.items():
-        message = pickle.dumps(sys.path) + cloudpickle.dumps(arm)
-        child = run_python(CHILD, given=message)
+    for name, version in arms.items():
+        child = run_python(CHILD, given=pickle.dumps(sys.path) + cloudpickle.dumps(version))
         if child.failure:
-            raise RuntimeError(f"Arm {name!r} failed in a fresh process: {child.failure}")
+            raise RuntimeError(f"Version {name!r} failed in a fresh process: {child.failure}")
         peaks[name] = int(child.last_line)
     return peaks

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from .outputs import is_tensor, pieces
+from .outputs import is_tensor
 
 SCALARS = (int, float, complex, str, bytes, type(None))
 
@@ -53,7 +53,7 @@ def memory_of(value: Any) -> np.ndarray | None:
 def same_bytes(one: np.ndarray, other: np.ndarray) -> bool:
     if one.dtype.names or one.dtype.kind == "T":  # padding and pointers are no part of the value
         return bool(np.array_equal(one, other)) or one.tobytes() == other.tobytes()
-    return all(a.tobytes() == b.tobytes() for a, b in pieces(one, other))
+    return one.tobytes() == other.tobytes()
 
 
 class Snapshot:

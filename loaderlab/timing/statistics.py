@@ -1,16 +1,22 @@
-"""From per-round ratios to an interval, and from an interval to a verdict."""
+"""From the ratio in each round to an interval, and from an interval to a verdict."""
 
-import math
-import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
+
+import numpy as np
 
 MARGIN = 1.05
 FEWEST_ROUNDS = 3
 
 
 class Speedup(NamedTuple):
-    """Baseline time / this arm's time: the median over rounds, and its 95% interval."""
+    """The baseline's time divided by a version's time.
+
+    Attributes:
+        low: The lower end of the 95% interval.
+        mid: The median over the rounds.
+        high: The upper end of the 95% interval.
+    """
 
     low: float
     mid: float
@@ -18,23 +24,34 @@ class Speedup(NamedTuple):
 
 
 def interval(ratios: Sequence[float]) -> Speedup:
-    """The interval comes from ranks, so that a few wild rounds cannot move it."""
-    from scipy import stats  # on demand: it takes longer to import than the rest of the package
+    """The median of some ratios, with a 95% interval that a few wild ones cannot move.
 
-    logs = sorted(map(math.log, ratios))
-    count, mid = len(logs), statistics.median(logs)
+    Example:
+        >>> round(interval([1.9, 2.0, 2.0, 2.1, 2.2, 9.0]).mid, 2)
+        2.05
+    """
+    from scipy import special  # on demand: it takes longer to import than the rest of the package
+
+    logs = np.log(sorted(ratios))
+    count = len(logs)
     # The sign test: the true median lies beyond this rank with a chance of under 2.5%.
-    rank = int(stats.binom.ppf(0.025, count, 0.5))
+    rank = sum(special.bdtr(range(count), count, 0.5) < 0.025)
     if rank:
         low, high = logs[rank - 1], logs[-rank]
-    else:  # too few rounds for ranks alone to reach 95%
-        mean = statistics.fmean(logs)
-        reach = stats.t.ppf(0.975, count - 1) * statistics.stdev(logs) / math.sqrt(count)
-        low, high = min(mean - reach, logs[0]), max(mean + reach, logs[-1])
-    return Speedup(math.exp(low), math.exp(mid), math.exp(high))
+    else:  # too few rounds for ranks alone to reach 95%, so use Student's t
+        reach = special.stdtrit(count - 1, 0.975) * logs.std(ddof=1) / count**0.5
+        low = min(logs.mean() - reach, logs[0])
+        high = max(logs.mean() + reach, logs[-1])
+    return Speedup(*np.exp([low, np.median(logs), high]).tolist())
 
 
 def verdict(speedup: Speedup) -> str:
+    """A winner needs the whole interval beyond 5%, and "no difference" needs it inside.
+
+    Example:
+        >>> verdict(Speedup(1.02, 1.10, 1.20))
+        'inconclusive'
+    """
     if speedup.low > MARGIN:
         return "faster"
     if speedup.high < 1 / MARGIN:
@@ -45,15 +62,25 @@ def verdict(speedup: Speedup) -> str:
 
 
 def against_report(speedup: Speedup, reported: float | str) -> str:
-    """Judge a public claim: a ratio above 1, or just "faster". Half to twice its gain counts."""
+    """Judge a published claim. Half to twice its gain counts as reproducing it.
+
+    Args:
+        speedup: What was measured here.
+        reported: A ratio above 1, or just "faster".
+
+    Example:
+        >>> against_report(Speedup(1.06, 1.08, 1.10), 1.3)
+        'holds, smaller'
+    """
     here = verdict(speedup)
-    gain = None if isinstance(reported, str) else reported - 1
+    gain = speedup.mid - 1
+    claimed = gain if isinstance(reported, str) else reported - 1
     if here == "faster":
-        if gain is None or gain / 2 <= speedup.mid - 1 <= gain * 2:
-            return "reproduced"
-        return "holds, smaller" if speedup.mid - 1 < gain else "holds, larger"
+        if gain < claimed / 2:
+            return "holds, smaller"
+        return "holds, larger" if gain > claimed * 2 else "reproduced"
     if here == "slower":
         return "reversed"
-    if here == "no difference" or speedup.high < max(MARGIN, 1 + (gain or 0) / 2):
+    if here == "no difference" or speedup.high < max(MARGIN, 1 + claimed / 2):
         return "not reproduced"
     return "inconclusive"

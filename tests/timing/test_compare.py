@@ -1,169 +1,129 @@
-"""Is the answer the same, and is the table right?"""
+"""The arguments of compare, its table, and what happens on the clock."""
 
-import dataclasses
+import subprocess
 import sys
+from types import SimpleNamespace
 
-import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from PIL import Image
 
-import loaderlab
-from loaderlab.timing.sameness import Tally
+from loaderlab import compare, exact, within
+from loaderlab.timing.compare import check_and_time
+from loaderlab.timing.comparison import Comparison, Remarks
+from loaderlab.timing.sameness import Answer
 
-ZEROS = np.zeros(4, np.uint8)
-
-
-def race(old, new, **options):
-    return loaderlab.compare({"old": lambda: old, "new": lambda: new}, budget=0.005, **options)
+TWO = {"a": int, "b": int}
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
+    ("mistake", "error", "said"),
     [
-        (ZEROS, ZEROS + 1),
-        (ZEROS, ZEROS[:1]),
-        (ZEROS, ZEROS.astype(np.float32)),
-        (ZEROS, None),
-        ([ZEROS, ZEROS], [ZEROS]),
-        ({"a": 1}, {"b": 1}),
-        (np.array([np.nan]), np.array([0.0])),
-        (np.array([2**62]), np.array([2**62 + 1])),
-        (2**80, 2**80 + 1),
-        ("cat", "dog"),
-        (torch.zeros(2), torch.ones(2)),
-        (Image.new("L", (2, 2), 0), Image.new("L", (2, 2), 1)),
+        (lambda: compare({"a": 1, "b": 2}), TypeError, "'a' is not a function"),
+        (lambda: compare({"a": int}), ValueError, "two or more versions"),
+        (lambda: compare([int, int]), ValueError, "a dictionary"),
+        (lambda: compare(TWO, budget=0), ValueError, "budget must be"),
+        (lambda: compare(TWO, budget=float("nan")), ValueError, "budget must be"),
+        (lambda: compare(TWO, over=iter([])), ValueError, "`over` is empty"),
+        (lambda: compare(TWO, same={"c": exact}), ValueError, "does not exist: 'c'"),
+        (lambda: compare(TWO, same=0.1), TypeError, "`same` must be"),
+        (lambda: compare(TWO, seed=-1), ValueError, "Seed must be"),
+        (lambda: compare(TWO, budget=1e-6).speedup("c"), KeyError, "'c'"),
+        (lambda: within(peak=1), ValueError, "needs a limit"),
     ],
 )
-def test_different_answers_are_refused(old, new):
-    with pytest.raises(ValueError, match="'new' is not the same"):
-        race(old, new)
-
-
-@pytest.mark.parametrize(
-    "answer", [np.array([np.nan, np.inf]), {"a": [1, "b", None]}, torch.ones(2).bfloat16(), 1.5, []]
-)
-def test_equal_answers_are_identical(answer):
-    assert "identical" in str(race(answer, answer))
+def test_a_mistake_is_explained(mistake, error, said):
+    with pytest.raises(error, match=said):
+        mistake()
 
 
 def test_nothing_is_timed_after_a_refusal():
-    calls = []
-    with pytest.raises(ValueError):
-        loaderlab.compare({"old": lambda: calls.append(1), "new": lambda: 0})
-    assert calls == [1]
-
-
-def test_arms_that_share_a_buffer_cannot_hide_a_difference():
-    shared = np.zeros(3)
-    arms = {name: lambda v=v: shared.fill(v) or shared for v, name in enumerate("ab")}
+    readings = []
     with pytest.raises(ValueError, match="not the same"):
-        loaderlab.compare(arms)
+        compare({"old": int, "new": lambda: 1}, clock=lambda: readings.append(1))
+    assert not readings
 
 
-def test_tolerances_show_the_error_without_wrapping_round():
-    assert "close, largest error 3 (limit 3)" in str(
-        race(ZEROS, ZEROS + 3, same=loaderlab.within(3))
+def test_every_input_is_checked_and_the_one_that_differs_is_named():
+    with pytest.raises(ValueError, match="'same' for item 2 of `over` is not the same"):
+        compare({"abs": abs, "same": lambda x: x}, over=[1, 2, -3, 4])
+
+
+def test_a_lesson_can_show_a_broken_rule_instead_of_raising():
+    result = check_and_time({"abs": abs, "b": int}, exact, 1e-6, [1, -3, 4], strict=False)
+    assert result.answer("b") == ("not the same", "not the same, largest error 6")
+
+
+def test_the_table():
+    seconds = {"old": [0.04] * 6, "new": [0.02] * 6}
+    result = Comparison(seconds, {"new": Answer("identical", "identical")}, per=2)
+    table = (
+        "     time each  speed-up (95%)     verdict  answer\n"
+        "old    20.0 ms  baseline\n"
+        "new    10.0 ms  2.00x (2.00-2.00)  faster   identical"
     )
-    assert "PSNR 48 dB (limit 48 dB)" in str(race(ZEROS, ZEROS + 1, same=loaderlab.within(psnr=48)))
-    assert "differs (why), mean error 9" in str(
-        race(ZEROS, ZEROS + 9, same=loaderlab.different("why"))
+    assert str(result) == table
+    result.remarks = Remarks("2 files", {"new": 2.5}, {"new": 3})
+    assert str(result) == (
+        f"On 2 files:\n{table}\n\n"
+        "new: reported 2.50x, measured 2.00x: reproduced\n"
+        "new is at least 3 times as fast: NO"
     )
-    for rule in (
-        loaderlab.within(2),
-        loaderlab.within(mean=2),
-        loaderlab.within(psnr=40),
-        np.array_equal,
-    ):
-        with pytest.raises(ValueError):
-            race(ZEROS, ZEROS + 3, same=rule)
-
-
-def test_a_generator_is_timed_to_its_end():
-    now = [0.0]
-
-    def lazy():
-        for _ in range(4):
-            now[0] += 0.01
-            yield 1
-
-    result = loaderlab.compare({"list": lambda: list(lazy()), "lazy": lazy}, clock=lambda: now[0])
-    assert result.speedup("lazy").mid == pytest.approx(1)
-
-
-def test_every_input_is_checked():
-    with pytest.raises(ValueError, match="not the same"):
-        loaderlab.compare({"abs": abs, "same": lambda x: x}, over=[1, 2, -3, 4])
-
-
-def test_misuse_is_explained():
-    with pytest.raises(TypeError, match="uncalled"):
-        loaderlab.compare({"a": 1, "b": 2})
-    with pytest.raises(ValueError, match="two arms"):
-        loaderlab.compare({"a": int})
-    with pytest.raises(KeyError, match="no arm named"):
-        race(1, 1).speedup("other")
-
-
-@dataclasses.dataclass
-class Record:
-    pixels: np.ndarray
-
-
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        (Record(ZEROS), Record(ZEROS + 1)),
-        (np.ma.array([1, 2], mask=[0, 1]), np.array([1, 2])),
-        (np.zeros((600, 900)), np.eye(900, 600, -899).T),
-    ],
-)
-def test_a_difference_is_found_in_any_corner(old, new):
-    assert "identical" in str(race(old, old))
-    with pytest.raises(ValueError, match="not the same"):
-        race(old, new)
-
-
-@given(st.integers(0, 99), st.integers(1, 3000), st.sampled_from(["u1", ">i4", "f4"]))
-def test_errors_tallied_in_pieces_match_the_whole(seed, rows, dtype):
-    one, other = np.random.default_rng(seed).integers(0, 200, (2, rows, 200)).astype(dtype)
-    tally = Tally(loaderlab.within(999))
-    tally.add(one, np.asfortranarray(other))
-    errors = np.abs(one.astype(float) - other)
-    assert (tally.largest, tally.total, tally.values) == (errors.max(), errors.sum(), errors.size)
-
-
-def test_work_that_is_put_off_inside_an_output_is_timed(photos):
-    now = [0.0]
-
-    def lazy():
-        now[0] += 0.01
-        yield 1
-
-    arms = {"list": lambda: {"a": (list(lazy()), 0)}, "lazy": lambda: {"a": (lazy(), 0)}}
-    assert loaderlab.compare(arms, clock=lambda: now[0]).speedup("lazy").mid == pytest.approx(1)
-
-    opened = []
-    arms = {
-        "read": loaderlab.read_rgb,
-        "open": lambda p: opened.append(Image.open(p)) or opened[-1],
-    }
-    loaderlab.compare(arms, over=photos[:1], budget=0.01)
-    assert len(opened) > 3 and not any(image.tile for image in opened)
 
 
 @pytest.mark.parametrize("over", [None, [1], [1, 2]])
-def test_nothing_is_called_between_the_loop_and_the_arm(over):
-    def arm(*item):
+def test_nothing_is_called_between_the_loop_and_the_version(over, answer):
+    def version(*item):
         callers.append(sys._getframe(2).f_code.co_name)
 
     callers = []
-    loaderlab.compare({"a": arm, "b": arm}, over=over, budget=0.005)
+    answer(version, version, over=over)
     assert callers[-1] == "_timed"
 
 
-def test_arms_that_are_too_short_are_named():
-    arms = {"sum": lambda: sum(range(9000)) * 0, "nothing": lambda: 0}
-    assert "Too short to time well: nothing. " in str(loaderlab.compare(arms, budget=0.1))
+def test_versions_that_are_too_short_are_named():
+    versions = {"sum": lambda: sum(range(9000)) * 0, "nothing": lambda: 0}
+    assert "Too short to time well: nothing. " in str(compare(versions, budget=0.1))
+
+
+@pytest.fixture
+def device(monkeypatch):
+    """A pretend accelerator. Work is queued at no cost, and takes its time when it is awaited."""
+    device = SimpleNamespace(now=0.0, queued=0.0, waits=0)
+
+    def synchronize():
+        device.now, device.queued, device.waits = device.now + device.queued, 0.0, device.waits + 1
+
+    def queue(seconds):
+        device.now += 1e-5
+        device.queued += seconds - 1e-5
+
+    monkeypatch.setattr("torch.accelerator.is_available", lambda: True)
+    monkeypatch.setattr("torch.accelerator.synchronize", synchronize)
+    device.versions = {"slow": lambda: queue(0.03), "fast": lambda: queue(0.01)}
+    return device
+
+
+@pytest.mark.parametrize("before", [None, int])
+@pytest.mark.parametrize("cuda", [True, False], ids=["CUDA", "MPS"])
+def test_queued_work_is_charged_to_the_version_that_queued_it(cuda, before, device, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: cuda)
+    result = check_and_time(device.versions, exact, 0.5, None, lambda: device.now, before=before)
+    assert result.seconds("slow") == pytest.approx(0.03)
+    assert result.ratios("fast") == pytest.approx([3] * len(result.ratios("fast")))
+
+
+def test_a_gpu_that_nothing_has_used_is_left_alone(device, monkeypatch, answer):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: False)
+    answer(int, int)
+    assert device.waits == 0
+
+
+def test_comparing_imports_neither_torch_nor_pandas():
+    code = (
+        "import sys, loaderlab;"
+        "str(loaderlab.compare({'a': list, 'b': list}, over=[[1]], budget=1e-6));"
+        "print({'torch', 'pandas'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"set()"

@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from PIL import Image
 
 import loaderlab
 from loaderlab.system.processes import run_python
+from loaderlab.timing import memory
 
 
 def test_peak_memory_sees_pillow_and_a_freed_temporary():
@@ -13,21 +16,35 @@ def test_peak_memory_sees_pillow_and_a_freed_temporary():
     assert peaks == pytest.approx({"pillow": 64e6, "freed": 80e6}, rel=0.15)
 
 
-def test_peak_memory_names_an_arm_that_fails():
+def test_peak_memory_names_a_version_that_fails():
     with pytest.raises(RuntimeError, match="'bad'.*ZeroDivisionError"):
         loaderlab.peak_memory({"bad": lambda: 1 / 0})
 
 
 AFTER_A_HIGHER_PEAK = """
-from loaderlab.timing.memory import growth_over_ballast
+import sys
+from unittest.mock import Mock
+from loaderlab.timing import memory
+if sys.argv[1] == "without /proc":
+    memory.Path = Mock(side_effect=OSError)
 len(b"x" * 200_000_000)
-print(growth_over_ballast(lambda: len(b"x" * 80_000_000)), growth_over_ballast(lambda: None))
+print(memory.growth(lambda: len(b"x" * 80_000_000)), memory.growth(lambda: None))
 """
 
 
-def test_the_systems_own_peak_shows_a_temporary_made_under_the_gil():
-    temporary, nothing = map(int, run_python(AFTER_A_HIGHER_PEAK).last_line.split())
+@pytest.mark.parametrize("system", ["as it is", "without /proc"])
+def test_a_temporary_shows_after_a_higher_peak(system):
+    temporary, nothing = map(int, run_python(AFTER_A_HIGHER_PEAK, system).last_line.split())
     assert temporary == pytest.approx(80e6, rel=0.05) and nothing < 2e6
+
+
+@pytest.mark.parametrize("field", ["peak_wset", "peak_rss"])
+def test_the_peak_on_windows_is_read_from_old_and_new_psutil(field, monkeypatch):
+    readings = (SimpleNamespace(rss=100, **{field: peak}) for peak in (100, 100, 100, 170))
+    with monkeypatch.context() as patch:
+        patch.setattr("psutil.Process", lambda: SimpleNamespace(memory_info=readings.__next__))
+        patch.setattr(memory, "sys", SimpleNamespace(platform="win32"))
+        assert memory.growth(int) == 70
 
 
 def test_large_outputs_are_compared_in_pieces():

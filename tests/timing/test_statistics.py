@@ -20,7 +20,7 @@ class Machine:
         self.now, self.rng = 0.0, np.random.default_rng(seed)
         self.noise, self.drift, self.spikes = noise, drift, spikes
 
-    def arm(self, cost):
+    def version(self, cost):
         def call():
             spike = 30 if self.rng.random() < self.spikes else 1
             slowdown = (1 + self.drift * self.now) * self.rng.lognormal(0, self.noise)
@@ -28,28 +28,23 @@ class Machine:
 
         return call
 
-    def race(self, old, new, budget=0.6):
-        arms = {"old": self.arm(old), "new": self.arm(new)}
+    def compare(self, old, new, budget=0.6):
+        arms = {"old": self.version(old), "new": self.version(new)}
         return compare(arms, budget=budget, clock=lambda: self.now)
-
-
-@pytest.fixture(autouse=True)
-def no_collection(monkeypatch):
-    monkeypatch.setattr("gc.collect", lambda: None)  # hundreds of races, none of them real
 
 
 TROUBLE = [{"noise": 0.15}, {"noise": 0.05, "drift": 3}, {"noise": 0.05, "spikes": 0.03}]
 
 
 @pytest.mark.parametrize("trouble", TROUBLE)
-def test_identical_arms_have_no_winner(trouble):
-    verdicts = [Machine(seed, **trouble).race(0.003, 0.003).verdict("new") for seed in range(30)]
+def test_identical_versions_have_no_winner(trouble):
+    verdicts = [Machine(seed, **trouble).compare(0.003, 0.003).verdict("new") for seed in range(30)]
     assert verdicts.count("faster") + verdicts.count("slower") <= 1
 
 
 @pytest.mark.parametrize("trouble", TROUBLE)
 def test_a_planted_gain_is_found(trouble):
-    verdicts = [Machine(seed, **trouble).race(0.005, 0.004).verdict("new") for seed in range(15)]
+    verdicts = [Machine(seed, **trouble).compare(0.005, 0.004).verdict("new") for seed in range(15)]
     assert verdicts.count("faster") >= 14
 
 
@@ -65,7 +60,7 @@ def test_the_interval_covers_the_truth_95_times_in_100(rounds):
 def test_printed_times_divide_to_the_printed_speedup(trouble, new):
     units = {"s": 1, "ms": 1e-3, "µs": 1e-6}
     for seed in range(5):
-        table = str(Machine(seed, **trouble).race(0.05, new))
+        table = str(Machine(seed, **trouble).compare(0.05, new))
         old_time, new_time = (
             float(figure.replace(",", "")) * units[unit]
             for figure, unit in re.findall(r"([\d.,]+) (s|ms|µs) ", table)
@@ -85,16 +80,16 @@ def test_ranks_match_the_published_sign_test():
     assert interval(range(1, 21)) == pytest.approx((6, math.sqrt(110), 15))
 
 
-def test_arms_of_many_seconds_get_three_rounds_and_one_warm_up():
+def test_versions_of_many_seconds_get_three_rounds_after_the_check():
     machine = Machine()
-    result = machine.race(40, 20)
+    result = machine.compare(40, 20)
     assert result.speedup("new") == pytest.approx((2, 2, 2))
-    assert machine.now == pytest.approx(4 * 60)
+    assert machine.now == pytest.approx((40 + 20 + 40) + 3 * (40 + 20))
 
 
 def test_short_calls_are_repeated_and_the_budget_is_kept():
     machine = Machine()
-    result = machine.race(2e-5, 1e-5)
+    result = machine.compare(2e-5, 1e-5)
     assert result.seconds("new") == pytest.approx(1e-5)
     assert 0.6 <= machine.now < 0.7
 
@@ -105,12 +100,12 @@ def test_a_slow_first_call_is_not_counted():
     def cold():
         machine.now += next(costs, 0.001)
 
-    result = compare({"cold": cold, "warm": machine.arm(0.001)}, clock=lambda: machine.now)
+    result = compare({"cold": cold, "warm": machine.version(0.001)}, clock=lambda: machine.now)
     assert result.verdict("warm") == "no difference"
 
 
 @given(st.integers(2, 8))
-def test_every_arm_takes_every_place_and_follows_every_other_equally(count):
+def test_every_version_takes_every_place_and_follows_every_other_equally(count):
     names = list("abcdefgh"[:count])
     for place in zip(*(order(names, number) for number in range(2 * count)), strict=True):
         assert sorted(place) == sorted(names * 2)
@@ -119,7 +114,7 @@ def test_every_arm_takes_every_place_and_follows_every_other_equally(count):
 
 
 @given(st.lists(st.floats(1e-3, 1e3), min_size=3, max_size=80))
-def test_swapping_the_arms_inverts_the_interval(ratios):
+def test_swapping_the_versions_inverts_the_interval(ratios):
     low, mid, high = interval(ratios)
     assert low <= mid <= high
     assert interval([1 / r for r in ratios]) == pytest.approx((1 / high, 1 / mid, 1 / low))
@@ -140,3 +135,22 @@ def test_swapping_the_arms_inverts_the_interval(ratios):
 def test_verdicts(speedup, plain, judged):
     assert verdict(Speedup(*speedup)) == plain
     assert against_report(Speedup(*speedup), 1.3) == judged
+
+
+@pytest.mark.parametrize(
+    ("speedup", "judged"),
+    [
+        ((1.06, 1.08, 1.1), "reproduced"),
+        ((0.97, 1.0, 1.04), "not reproduced"),
+        ((0.8, 0.9, 1.04), "not reproduced"),
+        ((0.9, 1.02, 1.06), "inconclusive"),
+        ((0.7, 0.8, 0.9), "reversed"),
+    ],
+)
+def test_verdicts_on_a_claim_without_a_figure(speedup, judged):
+    assert against_report(Speedup(*speedup), "faster") == judged
+
+
+def test_few_rounds_get_students_t_interval():
+    reach = 4.302653 * math.log(2) / math.sqrt(3)  # from the table of t, for 2 degrees of freedom
+    assert interval([1, 2, 4]) == pytest.approx((2 / math.exp(reach), 2, 2 * math.exp(reach)))

@@ -1,0 +1,36 @@
+"""Clocks that wait for a GPU, or that stop while a timed call is being prepared."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+Clock = Callable[[], float]
+
+
+def synchronised(clock: Clock) -> Clock:
+    """The clock, made to wait for the work that torch has queued on a GPU or on Apple's MPS."""
+    torch = sys.modules.get("torch")
+    if torch is None or not torch.accelerator.is_available():
+        return clock
+    if torch.cuda.is_available() and not torch.cuda.is_initialized():
+        return clock  # nothing has used the GPU, and waiting for it would take some of its memory
+
+    def read() -> float:
+        torch.accelerator.synchronize()
+        return clock()
+
+    return read
+
+
+def pausing(clock: Clock, prepare: Callable[[], Any]) -> tuple[Clock, Callable[..., None]]:
+    """A clock that leaves out the time of `prepare`, and a way to call a function after it."""
+    paused = 0.0
+
+    def prepare_and_call(function: Callable[..., Any], *arguments: Any) -> None:
+        nonlocal paused
+        start = clock()
+        prepare()
+        paused += clock() - start
+        function(*arguments)
+
+    return lambda: clock() - paused, prepare_and_call
