@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from loaderlab.timing.outputs import digest, is_tensor, kept
+from loaderlab.timing.inputs import copied, fingerprint
+from loaderlab.timing.outputs import is_tensor
 
 
 class _Foul(Exception):
@@ -54,12 +55,12 @@ def _is_blank(answer: Any) -> bool:
 def _guarded(answer: Any) -> Any:
     def call(*arguments: Any) -> Any:
         # An open file is an iterator, and copying it would use it up.
-        given = [item if isinstance(item, Iterator) else kept(item) for item in arguments]
+        given = [item if isinstance(item, Iterator) else copied(item) for item in arguments]
         copies = [item for item in given if not isinstance(item, Iterator)]
-        before, result = digest(copies), answer(*given)
+        before, result = fingerprint(copies), answer(*given)
         if result is None:
             raise _Foul("It returned nothing. Is there a `return`?")
-        if digest(copies) != before:
+        if fingerprint(copies) != before:
             raise _Foul("It must leave its input as it was, and it changed it in place.")
         return result
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from loaderlab import Comparison, exact
 from loaderlab.commands import handover
 from loaderlab.system import machine
-from loaderlab.timing.compare import Arms, Same, race
+from loaderlab.timing.compare import Arms, Same, check_and_time
 from loaderlab.timing.comparison import Remarks
 from loaderlab.timing.sameness import Answer
 
@@ -117,7 +117,7 @@ class Lesson:
         if unknown := {*(reported or ()), *(at_least or ())} - set(arms):
             raise ValueError(f"`reported` or `at_least` names no arm: {sorted(unknown)}")
         seconds = budget / self.pick(1, 8)
-        result = race(
+        result = check_and_time(
             arms, same, seconds, items, per=len(each) or 1, strict=not data.audited, before=before
         )
         result.remarks = Remarks(on or data.description, reported or {}, at_least or {})

@@ -9,7 +9,7 @@ from image_cases import GOOD, RGB, encode, fill
 
 import helpers
 from loaderlab.commands import handover
-from loaderlab.timing.compare import race
+from loaderlab.timing.compare import check_and_time
 
 
 def test_a_lesson_says_what_it_left_out(tmp_path, capsys):
@@ -124,7 +124,7 @@ def test_preparation_runs_before_every_call_and_off_the_clock():
         state.append("cold")
 
     arms = {"a": lambda: arm(0.02), "b": lambda: arm(0.01)}
-    result = race(arms, helpers.exact, 0.3, None, clock=lambda: now[0], before=prepare)
+    result = check_and_time(arms, helpers.exact, 0.3, None, clock=lambda: now[0], before=prepare)
     assert (result.seconds("a"), result.seconds("b")) == pytest.approx((0.02, 0.01))
 
 
