@@ -72,4 +72,4 @@ def read_as_planned(value: Any, plan: Plan) -> None:
     elif isinstance(value, ImageFile.ImageFile):
         value.load()
     else:
-        np.array(value)
+        np.require(value, requirements="O")  # an array that owns its memory

@@ -27,9 +27,12 @@ def is_container(value: Any) -> bool:
 
 
 def has_members(value: Any) -> bool:
-    """Is it a container, or something that makes its members on demand, as a DataLoader does?"""
-    is_loader = hasattr(value, "batch_sampler")
-    return isinstance(value, (Mapping, Iterator)) or is_loader or is_container(value)
+    """Is it a container, or something that makes its members on demand?"""
+    return (
+        isinstance(value, (Mapping, Iterator))
+        or is_container(value)
+        or hasattr(value, "batch_sampler")  # a DataLoader
+    )
 
 
 def members(value: Any) -> Iterable[tuple[Any, Any]]:

@@ -140,7 +140,8 @@ def test_an_array_that_is_still_in_its_file_is_read_on_the_clock(opened, same, f
     def loaded(folder):
         return {"x": np.load(folder / "a.npy")}
 
-    assert bytes_allocated_by_a_timed_call(loaded, opened, over=[folder], same=same) >= TABLE.nbytes
+    size = bytes_allocated_by_a_timed_call(loaded, opened, over=[folder], same=same)
+    assert TABLE.nbytes <= size < 1.9 * TABLE.nbytes  # once, and not twice
 
 
 @pytest.mark.parametrize(

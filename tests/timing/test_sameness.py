@@ -238,7 +238,7 @@ class Opaque:
     value = 1
 
 
-@pytest.mark.filterwarnings("ignore:Comparing two sparse")
+@pytest.mark.filterwarnings("ignore:Comparing.*sparse")
 @pytest.mark.parametrize(
     "make",
     [
