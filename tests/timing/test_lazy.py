@@ -189,3 +189,9 @@ def test_an_unmeasured_epoch_is_not_held_in_memory(answer):
         assert tracemalloc.get_traced_memory()[1] < 4 * 8e5
     finally:
         tracemalloc.stop()
+
+
+def test_rows_that_were_copied_out_of_a_memory_map_are_not_copied_again(folder):
+    mapped = np.load(folder / "a.npy", mmap_mode="r")
+    rows = mapped[np.arange(400)], mapped[:400].copy(), mapped[:400] * 2
+    assert bytes_allocated_by_a_timed_call(lambda: rows, lambda: rows) < 50_000
