@@ -1,6 +1,7 @@
 """The lessons, and which of their comparisons make the scoreboard."""
 
 import hashlib
+import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,43 +12,12 @@ from ..system.processes import run_python
 from . import UsageError
 
 START_PAGE = "start_here.ipynb"
-# (lesson number, comparison id, arm): the finding's name.
+ENTRIES = tomllib.loads((NOTEBOOKS / "course.toml").read_text(encoding="utf-8"))
+# By (lesson number, comparison id, version). Stored results may hold those that are now retired.
 FINDINGS = {
-    ("01", "thread", "dtype guard"): "Skip a needless astype",
-    ("02", "as-reported", "OpenCV"): "OpenCV loads faster than Pillow",
-    ("03", "load", "OpenCV"): "Loading with OpenCV",
-    ("03", "pipeline/centre-crop", "albumentations"): "OpenCV + albumentations pipeline",
-    ("04", "a-as-written", "Pillow crop"): "Crop in Pillow, in a loader",
-    ("04", "centre", "restart markers"): "A lazy crop by restart markers",
-    ("05", "thread", "frombuffer + copy"): "A buffer, not nested arrays",
-    ("06", "thread-size", "cached"): "Cache the preprocessing (projected)",
-    ("07", "reader", "read_rgb"): "read_rgb against Pillow",
-    ("08", "decoding", "two threads"): "Two threads at decoding",
-    ("09", "by-hand", "+ decode less"): "A loader built by hand",
-    ("09", "by-hand", "+ cache"): "The same loader, with a cache",
-    ("09", "job", "+ cache"): "A small training job, with that loader",
-    ("10", "shuffled", "one indexing"): "Index a batch, not a row",
-    ("11", "start-up", "persistent"): "Persistent workers, tiny epoch",
-    ("12", "sending", "array"): "Send an array, not a list",
-    ("13", "thread", "MADV_RANDOM"): "No read-ahead for random rows (scaled down)",
-    ("14", "traces", "(1000, 32, 32)"): "Chunks for one pixel's trace (scaled down)",
-}
-# No lesson measures these now, but stored results hold them.
-RETIRED = {
-    ("02", "as-written", "OpenCV + cvtColor"): "OpenCV loads faster than Pillow (with cvtColor)",
-    ("10", "thread", "one indexing"): "Index a batch, not a row (shuffled beforehand)",
-    ("02", "thread", "OpenCV + cvtColor"): "OpenCV decodes faster than Pillow",
-    ("03", "centre-crop", "albumentations"): "OpenCV + albumentations pipeline (0.1)",
-    ("04", "loader", "Pillow crop"): "Crop in Pillow, before the array",
-    ("04", "lazy", "libvips"): "A really lazy crop, top left",
-    ("06", "thread", "cached"): "Cache the preprocessing",
-    ("08", "workers", "workers"): "Workers against none",
-    ("09", "web-evaluation", "image_loader"): "image_loader, evaluation",
-    ("09", "web-training", "image_loader"): "image_loader, training",
-    ("09", "camera-evaluation", "image_loader"): "image_loader, 12 MP evaluation",
-    ("09", "camera-training", "image_loader"): "image_loader, 12 MP training",
-    ("09", "web-evaluation", "image_loader, cached"): "image_loader, cached evaluation",
-    ("09", "web-training", "image_loader, cached"): "image_loader, cached training",
+    (lesson[:2], finding["id"], finding["version"]): finding
+    for lesson, entry in ENTRIES.items()
+    for finding in entry.get("findings", ())
 }
 
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import jsonschema
 
 from ..timing.statistics import Speedup, against_report, verdict
-from .course import FINDINGS, RETIRED
+from .course import FINDINGS
 
 FORMAT = 1
-NAMES = FINDINGS | RETIRED
+NAMES = {key: finding["name"] for key, finding in FINDINGS.items()}
 LARGEST = 20_000_000  # bytes; a whole course takes under 200,000
 SCHEMA = Path(__file__).with_name("results.schema.json")
 

@@ -148,9 +148,9 @@ def test_the_published_figures_are_of_the_lesson_as_it_is(path):
     assert records, f"no `lesson.compare` of this lesson is stored: {remedy(path)}"
     assert versions == {course.version(course.read(path))}, f"its code changed: {remedy(path)}"
     measured = {(path.stem[:2], record["id"], record["arm"]) for record in records}
-    missing = {key for key in course.FINDINGS if key[0] == path.stem[:2]} - measured
-    assert not missing, "FINDINGS lists what the lesson does not measure; move it to RETIRED"
-    assert not measured & set(course.RETIRED), "RETIRED lists what the lesson still measures"
+    for key, finding in course.FINDINGS.items():
+        if key[0] == path.stem[:2]:
+            assert (key in measured) != finding.get("retired", False), f"course.toml's {key}"
 
 
 def anchors(page):
