@@ -21,7 +21,7 @@ from loaderlab.timing.compare import Arms, Same, check_and_time
 from loaderlab.timing.comparison import Remarks
 from loaderlab.timing.sameness import Answer
 
-from . import allocator, origins, sample
+from . import allocator, kernel, origins, sample
 from .selection import WEB_PIXELS, Needs, select
 
 T = TypeVar("T")
@@ -57,6 +57,7 @@ class Lesson:
             warnings.filterwarnings("ignore", notice)
         machine.use_one_thread()
         style.apply_style()
+        kernel.prepare()
 
     def pick(self, full: T, quick: T) -> T:
         return quick if self.quick else full

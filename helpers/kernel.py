@@ -1,0 +1,32 @@
+"""Make a lesson's Jupyter kernel survive an interrupt, and report a mistaken call briefly."""
+
+import signal
+import traceback
+from functools import cache
+from typing import Any
+
+
+def _interrupt(*_: Any) -> None:
+    # The workers get the interrupt too. torch reports their death by raising from its handler of
+    # SIGCHLD, which stops the kernel if no cell is running. A loader notices it without that.
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    raise KeyboardInterrupt
+
+
+def _show_error(shell: Any, kind: type, error: Exception, trace: Any, tb_offset: Any) -> None:
+    *_, (frame, _) = traceback.walk_tb(trace)
+    ours = frame.f_globals.get("__name__", "").startswith(("loaderlab", "helpers"))
+    shell.showtraceback(exception_only=ours or "unexpected keyword" in str(error))
+
+
+@cache
+def prepare() -> None:
+    """Outside a notebook, this does nothing."""
+    from IPython import get_ipython
+
+    if shell := get_ipython():
+        shell.set_custom_exc((TypeError, ValueError), _show_error)
+        if hasattr(signal, "SIGCHLD"):  # the kernel sets its own handler before each cell
+            shell.events.register(
+                "pre_run_cell", lambda _: signal.signal(signal.SIGINT, _interrupt)
+            )
