@@ -58,7 +58,8 @@ def lines_run(function: Callable[..., Any], *arguments: Any) -> int:
 
     def trace(frame: Any, event: str, _: Any) -> Any:
         nonlocal lines
-        lines += event == "line"
+        if event == "line":
+            lines += 1
         return trace
 
     sys.settrace(trace)

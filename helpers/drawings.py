@@ -9,12 +9,15 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from matplotlib.transforms import Bbox
 from PIL import Image
 
 from loaderlab.display.style import PALETTE, STYLE, WIDTH, publish, publish_image
 from loaderlab.system.locations import DOCS
 
 from .counters import WatchedFile
+
+OUTCOME_COLOURS = {"correct": "white", "right": "white", "an error": PALETTE[4]}
 
 
 def diagram(name: str) -> None:
@@ -24,7 +27,7 @@ def diagram(name: str) -> None:
         publish_image(path.read_bytes(), "image/png", WIDTH, image.info["Description"])
 
 
-def _panels(count: int, aspect: float, title: str, columns: int = 4) -> tuple[Figure, Any]:
+def _panels(count: int, aspect: float, title: str, columns: int) -> tuple[Figure, Any]:
     columns, rows = min(count, columns), -(-count // columns)
     width = WIDTH if rows > 1 else min(WIDTH, max(2.5 * columns, 4))
     figure = Figure(figsize=(width, rows * (width / columns * aspect * 0.92 + 0.45) + 0.3))
@@ -41,14 +44,15 @@ def pictures(images: Mapping[str, Any], *, difference: bool = False, title: str 
     """Images in a row. With `difference`, a map of the last one's error against the first."""
     arrays = [np.asarray(image) for image in images.values()]
     tallest = max(array.shape[0] / array.shape[1] for array in arrays)
-    figure, row = _panels(len(arrays) + difference, min(tallest, 1.1), title, columns=99)
+    count = len(arrays) + 1 if difference else len(arrays)
+    figure, row = _panels(count, min(tallest, 1.1), title, columns=count)
     for axes, name, array in zip(row, images, arrays, strict=False):
         axes.imshow(array, cmap="gray", vmin=0, vmax=255, interpolation="antialiased")
         axes.set_title(name)
     if difference:
         errors = np.atleast_3d(np.abs(arrays[0].astype(float) - arrays[-1])).max(axis=2)
         drawn = row[-1].imshow(errors, cmap="cividis", vmin=0, vmax=max(errors.max(), 1))
-        row[-1].set_title("difference" if len(arrays) == 2 else "last minus first")
+        row[-1].set_title("last minus first")
         figure.colorbar(drawn, cax=row[-1].inset_axes((1.04, 0, 0.05, 1)), label="error (0 to 255)")
     publish(figure, photographic=True)
 
@@ -58,7 +62,8 @@ def painted(
     masks: Mapping[str, Any], title: str, *, under: Any = None, wanted: Any = None, columns: int = 4
 ) -> None:
     """What each mask covers, of a picture or a blank. `wanted`, one mask or several, is boxed."""
-    figure, panels = _panels(len(masks), 1 if under is not None else 0.45, title, columns)
+    aspect = 0.45 if under is None else 1
+    figure, panels = _panels(len(masks), aspect, title, columns)
     for axes, (name, mask) in zip(panels, masks.items(), strict=False):
         axes.imshow(np.full((1, 1, 3), 0.93) if under is None else under, extent=(0, 1, 1, 0))
         layer = np.zeros((*np.shape(mask), 4))
@@ -71,9 +76,10 @@ def painted(
         if (box := wanted.get(name) if isinstance(wanted, Mapping) else wanted) is not None:
             places = np.argwhere(box)[:, ::-1]
             low, high = places.min(0) / box.shape[::-1], (places.max(0) + 1) / box.shape[::-1]
-            for colour, width in (("white", 3 * (under is not None)), ("black", 1.3)):
-                axes.add_patch(Rectangle(low, *(high - low), fill=False, color=colour, lw=width))
-        axes.set(title=name, box_aspect=1 if under is not None else 0.45)
+            if under is not None:  # so that the black line shows on a photograph
+                axes.add_patch(Rectangle(low, *(high - low), fill=False, color="white", lw=3))
+            axes.add_patch(Rectangle(low, *(high - low), fill=False, lw=1.3))
+        axes.set(title=name, box_aspect=aspect)
     publish(figure, photographic=under is not None)
 
 
@@ -127,19 +133,16 @@ def pointers(values: Sequence[float], title: str) -> None:
 
 @matplotlib.rc_context(STYLE)
 def grid(table: Mapping[str, Mapping[str, str]], title: str) -> None:
-    """A table of outcomes, with the errors and wrong answers in colour."""
+    """A table of outcomes by row and column, with the errors and wrong answers in colour.
+
+    Example: `grid({"JPEG": {"Pillow": "correct", "OpenCV": "an error"}}, title)`.
+    """
     figure = Figure(figsize=(WIDTH, 0.8 + 0.33 * len(table)))
     figure.suptitle(title)
-    axes, columns = figure.subplots(), list(next(iter(table.values())))
-    for row, outcomes in enumerate(table.values()):
-        for column, word in enumerate(outcomes.values()):
-            colour = {"correct": "#F2F2F2", "right": "#F2F2F2", "an error": PALETTE[4]}.get(
-                word, PALETTE[1]
-            )
-            axes.add_patch(Rectangle((column - 0.49, row - 0.46), 0.98, 0.92, color=colour, lw=0))
-            axes.text(column, row, word, ha="center", va="center")
-    axes.set_xticks(range(len(columns)), columns)
-    axes.set_yticks(range(len(table)), list(table))
-    axes.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(table) - 0.5, -0.5), frame_on=False)
-    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    words = [list(outcomes.values()) for outcomes in table.values()]
+    colours = [[OUTCOME_COLOURS.get(word, PALETTE[1]) for word in row] for row in words]
+    labels: Any = {"rowLabels": list(table), "colLabels": list(next(iter(table.values())))}
+    axes = figure.subplots()
+    axes.table(words, colours, cellLoc="center", bbox=Bbox.unit(), **labels)
+    axes.set_axis_off()
     publish(figure)

@@ -188,11 +188,10 @@ class Lesson:
         With `cost_per`, such as "MB", times are divided by the value.
         """
         from loaderlab.display import speedups
-        from loaderlab.display.style import publish
 
         results = {
             value: self.compare(f"{id}/{value}", arms_for(value), per=per, same=same, budget=budget)
             for value in values
         }
-        publish(speedups.sweep(results, label, reported, cost_per, title))
+        speedups.sweep(results, label, reported, cost_per, title)
         return results

@@ -33,9 +33,8 @@ WEB_ENCODINGS = {
 
 
 def photograph_path(name: str) -> Path:
-    for path in sorted(PHOTOGRAPHS.iterdir()):
-        if path.stem == name and path.suffix != ".md":
-            return path
+    for path in PHOTOGRAPHS.glob(f"{name}.*g"):  # .png or .jpg
+        return path
     raise ValueError(f"There is no photograph named {name!r}; try {', '.join(SUBJECTS)} or ihc.")
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 from loaderlab import Comparison
-from loaderlab.display import speedups, units
+from loaderlab.display import units
 from loaderlab.display.charts import bars, lines, spans
 from loaderlab.display.notes import note
-from loaderlab.display.style import publish
+from loaderlab.display.speedups import rounds
 
 from .drawings import diagram, grid, painted, parts_read, pictures, pointers
 from .timelines import stages, timeline, turns
@@ -37,11 +37,6 @@ def no_warnings() -> Iterator[None]:
         finally:
             os.dup2(usual, 2)
             os.close(usual)
-
-
-def rounds(results: Mapping[str, Comparison], title: str) -> None:
-    """Every round's ratio as a dot, under the interval."""
-    publish(speedups.rounds(results, title))
 
 
 def table(results: Mapping[str, Comparison]) -> None:

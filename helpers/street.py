@@ -14,8 +14,6 @@ from torch.utils.data import DataLoader
 
 from loaderlab.display.style import BLUE, WIDTH, publish
 
-LABEL = {"fc": "white", "lw": 0, "pad": 1.5}
-
 
 def scene(count: int, file: str | Path | None = None) -> np.ndarray:
     """The first `count` points along x, of a file or of a street with walls, trees and cars."""
@@ -50,7 +48,7 @@ class Cover:
         centre = voxels[self.seen.argmin()]
         distances, members = tree.query(centre, np.arange(self.size) + 1)
         whole = self.size == len(voxels)
-        self.seen[members] += whole or (1 - (distances / distances.max()) ** 2) ** 2
+        self.seen[members] += 1 if whole else (1 - (distances / distances.max()) ** 2) ** 2
         return (voxels[members] - centre).astype(np.float32), members
 
     def until_covered(self) -> Iterator[int]:
@@ -89,15 +87,12 @@ def time_patches(
 
 def draw(voxels: np.ndarray, patches: Sequence[np.ndarray], title: str) -> None:
     """The street from above, once for each of the first 28 patches."""
-    rows = -(-min(len(patches), 28) // 7)
-    figure = Figure(figsize=(WIDTH, 0.6 + 1.1 * rows), layout="constrained")
+    figure = Figure(figsize=(WIDTH, 5.4), layout="constrained")
     figure.suptitle(title)
     figure.supxlabel("The street from above. Grey: preprocessed again. Blue: used.", size=9.5)
-    panels = figure.subplots(rows, 7, squeeze=False).ravel()
-    for number, (axes, members) in enumerate(zip(panels, patches, strict=False), 1):
+    for number, members in enumerate(patches[:28], 1):
+        axes = figure.add_subplot(4, 7, number, title=number)
         for points, colour in ((voxels, "#C4C4C4"), (voxels[members], BLUE)):
-            axes.plot(points[:, 0], points[:, 1], ".", ms=1.5, mew=0, color=colour)
-        axes.text(0.06, 0.94, f"{number}", va="top", transform=axes.transAxes, bbox=LABEL)
-    for axes in panels:
+            axes.plot(*points.T[:2], ".", ms=1.5, mew=0, color=colour)
         axes.set_axis_off()
     publish(figure, photographic=True)

@@ -63,7 +63,10 @@ def logic(node):
     return isinstance(node, ast.stmt | ast.expr) + sum(map(logic, children))
 
 
-@pytest.mark.parametrize(("package", "limit"), [("helpers", 6_500)])
+@pytest.mark.parametrize(
+    ("package", "limit"),
+    [("helpers", 6_500), ("loaderlab", 32_000), ("loaderlab.diagnosis", 7_000)],
+)
 def test_a_package_stays_small(package, limit):
     assert sum(logic(tree) for name, _, tree in modules() if name.startswith(package)) <= limit
 

@@ -4,28 +4,31 @@ python tools/diagrams.py
 """
 
 import io
+import textwrap
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image, PngImagePlugin
 from scipy.fft import dctn
 
+from loaderlab.commands.course import ENTRIES
 from loaderlab.display import style
 from loaderlab.system.locations import DOCS, PHOTOGRAPHS
 
 BLUE, ORANGE, GREEN, GREY = "#BFE0F5", "#F7CF7C", "#B4E3D3", "#E8E8E8"
-PATH = [
-    ("Disk", "The files, on a local drive or a network share.", "13, 14"),
-    ("Page cache", "Recently read files, which the operating\nsystem keeps in memory.", "13"),
-    ("Decode", "Compressed bytes become an array.", "01, 02, 04, 05, 07"),
-    ("Transform", "The array is resized, cropped and augmented.", "03, 06, 07"),
-    ("Collate", "Samples are stacked into a batch.", "09, 10"),
-    ("Main process", "The batch leaves the worker, and reaches\nthe training loop.", "08, 11, 12"),
-    ("GPU", "The batch is copied, and the model takes a step.", "11"),
-]
+PATH = {
+    "Disk": "The files, on a local drive or in remote storage.",
+    "Page cache": "Recently read files, which the operating\nsystem keeps in memory.",
+    "Decode": "Stored bytes become an array.",
+    "Transform": "The array is resized, cropped and augmented.",
+    "Collate": "Samples are stacked into a batch.",
+    "Main process": "The batch leaves the worker, and reaches\nthe training loop.",
+    "GPU": "The batch is copied, and the model takes a step.",
+}
 
 
 def canvas(title: str, height: float) -> tuple[Figure, Axes]:
@@ -55,10 +58,13 @@ def save(figure: Figure, name: str, description: str) -> None:
     image.save(DOCS / f"pictures/{name}.png", pnginfo=details)
 
 
+@rc_context(style.STYLE)
 def sample_path() -> None:
     figure, axes = canvas("The path of one sample, from the disk to the GPU", 46)
     axes.text(59, 1.5, "Lessons", weight="bold", va="center")
-    for row, (stage, meaning, lessons) in enumerate(PATH):
+    for row, (stage, meaning) in enumerate(PATH.items()):
+        numbers = [name[:2] for name, entry in ENTRIES.items() if stage in entry["stages"]]
+        lessons = textwrap.fill(", ".join(numbers), 16)
         top = 3.5 + 6.2 * row
         box(axes, (6, top, 13, 4.2), ORANGE if 2 <= row <= 4 else BLUE, stage, weight="bold")
         axes.text(21, top + 2.1, meaning, va="center")
@@ -66,10 +72,11 @@ def sample_path() -> None:
         if row:
             arrow(axes, (12.5, top - 2), (12.5, top))
     box(axes, (0, 15.9, 4.5, 16.6), ORANGE, "In each worker\nprocess", rotation=90)
-    stages = ", ".join(stage for stage, *_ in PATH)
+    stages = ", ".join(PATH)
     save(figure, "sample_path", f"The stages, in order: {stages}.")
 
 
+@rc_context(style.STYLE)
 def jpeg_stages() -> None:
     figure, axes = canvas("The stages of JPEG decoding, and how much of each you can skip", 45)
     eye = Image.open(PHOTOGRAPHS / "chelsea.png").crop((140, 85, 204, 149))
@@ -119,6 +126,7 @@ def jpeg_stages() -> None:
     save(figure, "jpeg_stages", f"Huffman decoding, inverse DCT, upsampling, colour. {summary}")
 
 
+@rc_context(style.STYLE)
 def fresh_memory() -> None:
     figure, axes = canvas("Writing one array into three kinds of memory (not to scale)", 25)
     kinds = {
@@ -138,6 +146,7 @@ def fresh_memory() -> None:
     save(figure, "fresh_memory", " ".join(meaning for _, meaning in kinds.values()))
 
 
+@rc_context(style.STYLE)
 def copy_on_write() -> None:
     figure, axes = canvas("The pages that hold a dataset, after fork", 23)
     cases = {"Just after fork": 0, "After reading a list": 4, "After reading an array": 0}
@@ -167,7 +176,6 @@ def copy_on_write() -> None:
 
 
 if __name__ == "__main__":
-    style.apply_style()
     (DOCS / "pictures").mkdir(exist_ok=True)
     for draw in (sample_path, jpeg_stages, fresh_memory, copy_on_write):
         draw()

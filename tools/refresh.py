@@ -1,4 +1,4 @@
-"""Rerun lessons in full, and store their outputs, the scoreboard and the figures in the docs.
+"""Rerun lessons in full, and store their outputs, the scoreboard and the lists of lessons.
 
 python start.py refresh [LESSON...]
 """
@@ -10,9 +10,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import contents
+import diagrams
+import idle
 import nbformat
 import numpy as np
 import quotes
+from contents import markdown_table, with_sections
 from PIL import Image
 
 from loaderlab.commands import course, results, scoreboard
@@ -24,11 +28,6 @@ from loaderlab.display.speedups import speedups
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
 ELSEWHERE = DOCS / "elsewhere"  # one file for each lesson last refreshed on another machine
-
-
-def markdown_table(rows: list[tuple[str, ...]]) -> str:
-    lines = [rows[0], ("---",) * len(rows[0]), *rows[1:]]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def draw_scoreboard(run: results.Run) -> None:
@@ -63,11 +62,7 @@ def from_elsewhere() -> str:
 
 
 def write_sections(sections: dict[str, str]) -> None:
-    page = (DOCS / "results.md").read_text(encoding="utf-8")
-    for name, text in sections.items():
-        opening = f"<!-- {name} -->"
-        before, _, rest = page.partition(opening)
-        page = f"{before}{opening}\n\n{text}\n\n{rest[rest.index('<!-- end -->') :]}"
+    page = with_sections((DOCS / "results.md").read_text(encoding="utf-8"), sections)
     (DOCS / "results.md").write_text(page, encoding="utf-8", newline="\n")
 
 
@@ -119,9 +114,20 @@ def report_stale_quotes(names: list[str]) -> int:
 
 
 def refresh(names: list[str]) -> int:
+    contents.write()
+    diagrams.sample_path()
+    if busy := idle.other_programs(seconds=2):
+        print(f"Nothing was run, because other programs are using the processor: {busy}.")
+        return 1
     with tempfile.TemporaryDirectory() as out:
-        if status := main(["run", *names, "--out", out]):
-            return status
+        with idle.watching() as disturbances:
+            status = main(["run", *names, "--out", out])
+        if disturbances:
+            print(
+                f"Nothing was stored, because other programs used the processor: {disturbances[0]}."
+            )
+        if status or disturbances:
+            return status or 1
         for path in Path(out).glob("*.ipynb"):
             notebook = course.read(path)
             del notebook.metadata[EXECUTED]

@@ -18,9 +18,8 @@ Span = tuple[Any, ...]  # start, stop, kind and, if wanted, a label
 
 
 def _chart(title: str, height: float) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(WIDTH, height + 0.3 * bool(title)))
-    if title:
-        figure.suptitle(title)
+    figure = Figure(figsize=(WIDTH, height + 0.3))
+    figure.suptitle(title)
     return figure, figure.subplots()
 
 
@@ -46,12 +45,12 @@ def lines(
     figure, axes = _chart(title, 2.9)
     for number, (name, points) in enumerate(series.items()):
         points = points if isinstance(points, Mapping) else dict(enumerate(points))
-        marker = "." if dots else MARKERS[number % len(MARKERS)]
+        marker = "." if dots else MARKERS[number % len(MARKERS)] + "-"
         style: dict[str, Any] = {
             "ms": 4,
             "markevery": 1 if dots else (number, len(points) // 16 + 1),
         }
-        axes.plot([*points], [*points.values()], marker + "-" * (not dots), label=name, **style)
+        axes.plot([*points], [*points.values()], marker, label=name, **style)
     ends = {line.get_label(): np.ravel(line.get_ydata())[-1] for line in axes.lines}
     figure.set_label("; ".join(f"{name} ends at {end:.1f}" for name, end in ends.items()))
     axes.set(xlabel=xlabel, ylabel=ylabel)
@@ -92,7 +91,7 @@ def spans(
         shown = [span for span in row if span[0] < end and span[1] >= 0]
         boxes = [(start, max(stop - start, end / 900)) for start, stop, *_ in shown]  # never unseen
         fills = [colours[span[2]] for span in shown]
-        edges = [0.6 * (width > end / 100) for _, width in boxes]
+        edges = [0.6 if width > end / 100 else 0 for _, width in boxes]
         axes.broken_barh(boxes, (place - 0.39, 0.78), facecolors=fills, ec="white", lw=edges)
         for span, (start, width), fill in zip(shown, boxes, fills, strict=True):
             if len(span) > 3 and span[1] <= end and width > end * min(len(str(span[3])), 6) / 65:

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from ..timing.comparison import Comparison
 from ..timing.statistics import MARGIN, Speedup
 from . import units
-from .style import BLUE, GREY, MARKERS, PALETTE, REPORTED, STYLE, WIDTH, plain_ticks
+from .style import BLUE, GREY, MARKERS, PALETTE, REPORTED, STYLE, WIDTH, plain_ticks, publish
 
 SLANTED: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
 
@@ -62,7 +62,7 @@ def sweep(
     reported: float | None,
     cost_per: str | None,
     title: str,
-) -> Figure:
+) -> None:
     """Times on the left and speed-ups on the right, against a number or a list of cases."""
     first = next(iter(results.values()))
     numeric = not isinstance(next(iter(results)), str)
@@ -120,11 +120,11 @@ def sweep(
         )
     )
     figure.legend(loc="outside lower center", ncols=4)
-    return figure
+    publish(figure)
 
 
 @matplotlib.rc_context(STYLE)
-def rounds(results: Mapping[str, Comparison], title: str) -> Figure:
+def rounds(results: Mapping[str, Comparison], title: str) -> None:
     """For each comparison's first rival: every round's ratio, and the interval drawn from them."""
     figure = Figure(figsize=(WIDTH, 1.3 + 0.85 * len(results)))
     axes, rng, extent = figure.subplots(), np.random.default_rng(0), []
@@ -142,4 +142,4 @@ def rounds(results: Mapping[str, Comparison], title: str) -> Figure:
     names = ["one round", "their median, with its 95% interval"]
     handles: list[Any] = [dots, bar]
     figure.legend(handles, names, loc="outside lower center", ncols=2)
-    return figure
+    publish(figure)

@@ -85,6 +85,8 @@ class Differences:
         for (where, wanted), (place, got) in pairs:
             if where != place:
                 return f"another structure, with {place} against {where}"
+            if type(wanted) is type(got) and isinstance(got, int | float) and wanted == got:
+                continue  # NumPy would take a hundred times as long to say so
             if isinstance(wanted, NUMBERS) and isinstance(got, NUMBERS):
                 problem = self._array_problem(np.asarray(wanted), np.asarray(got), len(theirs) > 1)
             elif (equal := _are_equal(wanted, got)) is None and self.rule.reason is None:

@@ -15,7 +15,7 @@ import numpy as np
 from PIL import ImageFile
 
 from .inputs import copied
-from .outputs import has_members, is_container, is_tensor, members
+from .outputs import SCALARS, has_members, is_container, is_tensor, members
 
 # The positions in a container that are lazy or hold something lazy, each with its own plan.
 Plan = dict[int, "Plan"]
@@ -46,6 +46,9 @@ def read_and_plan(container: Any, plan: Plan, keep: bool) -> Any:
     copies = {}  # by key
     ready = {}  # the same copies, by the id of what they replace
     for position, (key, member) in enumerate(members(container)):
+        if isinstance(member, SCALARS):
+            copies[key] = member
+            continue
         lazy = _is_lazy(member)  # before it is read
         inner = plan.get(position, {})
         kept = None

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+SCALARS = int, float, str  # tested first, because a list may hold a great many
+
 
 def is_tensor(value: Any) -> bool:
     """Is it a torch tensor? There can be none unless the user has imported torch."""
@@ -28,7 +30,7 @@ def is_container(value: Any) -> bool:
 
 def has_members(value: Any) -> bool:
     """Is it a container, or something that makes its members on demand?"""
-    return (
+    return not isinstance(value, SCALARS) and (
         isinstance(value, (Mapping, Iterator))
         or is_container(value)
         or hasattr(value, "batch_sampler")  # a DataLoader

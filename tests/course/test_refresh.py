@@ -1,10 +1,15 @@
 """A contributor refreshes one lesson, on a copy of the docs."""
 
 import json
+import os
+import re
 import runpy
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import idle
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -37,3 +42,32 @@ def test_another_machines_figures_stand_beside_the_published_ones_until_replaced
     published, _, beside = rerun(tool).partition("<!-- elsewhere -->")
     assert published.count("77.7x (77.0") == 1 and "01 Skip a needless astype" in published
     assert "Apple" not in beside and not list(tool["ELSEWHERE"].iterdir())
+
+
+def test_another_programs_time_is_counted_and_our_own_is_not():
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as child:
+        counted = {pid for pid, _ in idle._cpu_seconds()}
+        child.communicate(b"\n")
+    assert os.getppid() in counted and not counted & {os.getpid(), child.pid}
+
+
+@pytest.mark.parametrize("said", ["Nothing was run", "Nothing was stored"])
+def test_a_busy_machine_changes_no_published_figure(said, tool, monkeypatch, capsys):
+    used, busy = [0.0], [said == "Nothing was run"]
+
+    def cpu_seconds():
+        used[0] += 100 if busy[0] else 0
+        return {(1, "backup"): used[0]}
+
+    def run(arguments):
+        busy[0] = True
+        return 0
+
+    monkeypatch.setattr(idle, "_cpu_seconds", cpu_seconds)
+    monkeypatch.setattr("contents.write", lambda: None)
+    monkeypatch.setattr("diagrams.sample_path", lambda: None)
+    monkeypatch.setitem(tool["refresh"].__globals__, "main", run)
+    before = {path: path.read_bytes() for path in tool["DOCS"].glob("*.*")}
+    assert tool["refresh"](["10"]) == 1
+    assert re.fullmatch(f"{said}, because other programs .* by backup.\n", capsys.readouterr().out)
+    assert before == {path: path.read_bytes() for path in tool["DOCS"].glob("*.*")}

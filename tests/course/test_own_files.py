@@ -1,0 +1,134 @@
+"""The last section of some lessons, on files as readers really have them."""
+
+import re
+import zipfile
+
+import av
+import h5py
+import numpy as np
+import pytest
+import tifffile
+from nbformat.v4 import new_code_cell, new_notebook
+
+from helpers import sample
+from loaderlab.commands import course, kernel
+
+TIMED = r"(?s).*baseline.*identical"
+RGB = np.tile(sample.photo("coffee"), (2, 1, 1))
+
+
+def tiffs(folder):
+    tifffile.imwrite(folder / "strips é.tif", RGB, compression="zlib", rowsperstrip=16)
+    tifffile.imwrite(folder / "deep.tiff", RGB[..., 0].astype(">u2"), tile=(64, 64), bigtiff=True)
+    tifffile.imwrite(folder / "stack.ome.tif", np.stack([RGB[..., 0]] * 5), ome=True)
+    tifffile.imwrite(folder / "small.tif", RGB[:99, :99])
+    (folder / "photo.tif").write_bytes(sample.web()[0].read_bytes())
+    return {
+        "strips é.tif": TIMED,
+        "deep.tiff": r"(?s).*\(800, 600\) uint16.*identical",
+        "stack.ome.tif": TIMED,
+        "photo.tif": "photo.tif cannot be used: not a TIFF",
+    }
+
+
+def for_astype(folder):
+    tifffile.imwrite(
+        folder / "huge.tif",
+        shape=(40_000, 40_000),
+        dtype=np.uint8,
+        tile=(8000, 8000),
+        compression="zlib",
+        data=iter([np.zeros((8000, 8000), np.uint8)] + [None] * 24),
+    )
+    return tiffs(folder) | {
+        "huge.tif": "(?s).*cannot be used: even its smallest level takes 1,600 MB"
+    }
+
+
+def for_crops(folder):
+    return tiffs(folder) | {"small.tif": "(?s).*small.tif cannot be used: it is under 448 pixels"}
+
+
+def arrays(folder):
+    np.save(folder / "foreign.npy", np.asfortranarray(RGB[:90].astype(">f4")))
+    np.save(folder / "mask.npy", RGB[:90] > 99)
+    np.save(folder / "objects.npy", np.array([{}, 1], object))
+    np.save(folder / "names.npy", np.array(["a", "b"]))
+    np.savez_compressed(folder / "both.npz", labels=np.arange(5), images=RGB[:90])
+    np.lib.format.open_memmap(folder / "large.npy", "w+", np.uint8, (20_000, 10_000))
+    (folder / "table.csv").write_bytes(b"1,2")
+    zipfile.ZipFile(folder / "empty.npz", "w").close()
+    return {
+        "foreign.npy": r"(?s)\(90, 600, 3\) >f4 column by column.*identical",
+        "mask.npy": TIMED,
+        "both.npz": r"(?s)\(90, 600, 3\) uint8.*identical",
+        "large.npy": r"(?s).*values of shape \(625, 1250\).*identical",
+        "objects.npy": "objects.npy cannot be used: .*Python objects",
+        "names.npy": "(?s).*does not hold real numbers",
+        "table.csv": "table.csv cannot be used: its name must end in .npy or .npz",
+        "empty.npz": "empty.npz cannot be used",
+    }
+
+
+def hdf5(folder):
+    with h5py.File(folder / "nested.h5", "w") as file:
+        file["notes"] = "text"
+        file["link"] = h5py.ExternalLink("absent.h5", "/x")
+        file.create_dataset("run/movie", data=RGB, chunks=(50, 50, 1), compression="lzf")
+    with h5py.File(folder / "huge.h5", "w") as file:
+        file.create_dataset("volume", (10**5, 2000, 2000), np.float32, chunks=(1, 500, 500))
+    with h5py.File(folder / "flat.h5", "w") as file:
+        file["values"] = np.arange(9)
+    with h5py.File(folder / "plain.h5", "w") as file:
+        file["table"] = RGB[..., 0]
+    (folder / "text.h5").write_bytes(b"not HDF5")
+    return {
+        "nested.h5": r"(?s)/run/movie \(800, 600, 3\) uint8 chunks \(50, 50, 1\).*identical",
+        "huge.h5": r"(?s)/volume \(100000, 2000, 2000\).*identical",
+        "plain.h5": TIMED,
+        "flat.h5": "flat.h5 cannot be used: it has no array of numbers",
+        "text.h5": "text.h5 cannot be used: .*signature",
+    }
+
+
+def clips(folder):
+    kinds = {
+        "late.mp4": "libx264",
+        "other.mkv": "mpeg4",
+        "web.webm": "libvpx",
+        "short.mp4": "mpeg4",
+    }
+    for name, codec in kinds.items():
+        with av.open(folder / name, "w") as container:
+            stream = container.add_stream(codec, 30, {"g": "12"}, width=64, height=64)
+            for number in range(5 if name == "short.mp4" else 60):
+                frame = av.VideoFrame.from_ndarray(RGB[:64, 4 * number :][:, :64].copy())
+                frame.pts = 90 + number + number // 7  # it starts late, and its rate varies
+                container.mux(stream.encode(frame))
+            container.mux(stream.encode())
+    (folder / "text.mp4").write_bytes(b"not a video")
+    refused = {
+        "short.mp4": ".*fewer than 16 frames",
+        "text.mp4": "text.mp4 cannot be used: .*Invalid data",
+    }
+    return dict.fromkeys(kinds, TIMED) | refused
+
+
+@pytest.mark.parametrize(
+    ("lesson", "write"),
+    [("01", for_astype), ("04", for_crops), ("05", arrays), ("14", hdf5), ("16", clips)],
+)
+def test_a_file_is_timed_or_refused_with_its_reason_and_never_changed(lesson, write, tmp_path):
+    (folder := tmp_path / "mine").mkdir()
+    expected = write(folder) | {"absent.npy": "absent.npy cannot be used: there is no such file"}
+    before = {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in folder.iterdir()}
+    cells = course.read(course.lessons([lesson])[0]).cells
+    (own,) = [cell.source for cell in cells if "own-file" in cell.metadata.get("tags", ())]
+    sources = [cell.source for cell in cells if "setup" in cell.metadata.get("tags", ())]
+    sources += [own.replace("FILE = None", f"FILE = {str(folder / name)!r}") for name in expected]
+    trial = new_notebook(cells=[new_code_cell(source) for source in sources])
+    assert kernel.execute(trial, tmp_path, {"LOADERLAB_QUICK": "1"}) is None
+    for cell, (name, pattern) in zip(trial.cells[-len(expected) :], expected.items(), strict=True):
+        said = "".join(output.get("text", "") for output in cell.outputs)
+        assert re.match(pattern, said), f"{name}: {said}"
+    assert before == {p: (p.stat().st_size, p.stat().st_mtime_ns) for p in folder.iterdir()}
