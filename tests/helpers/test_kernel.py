@@ -1,7 +1,9 @@
 """What a learner meets in JupyterLab: the interrupt button, and a mistyped call."""
 
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 from jupyter_client.manager import start_new_kernel
 
@@ -11,15 +13,17 @@ from helpers import loaders
 from torch.utils.data import DataLoader
 lesson = helpers.Lesson("x")
 """
-# The worker cannot finish starting, so the interrupt always finds it importing.
-STARTING = """
-class Stuck(list):
-    def __reduce__(self):
-        return exec, ("import threading; print('importing', flush=True); threading.Event().wait()",)
+# This worker ignores the interrupt, so that the test can make it die after the cell has stopped.
+WAITING = """
+import os, signal, threading
 
-batches = iter(DataLoader(Stuck([1]), num_workers=1, multiprocessing_context="spawn"))
-print("started", flush=True)
-next(batches)
+def worker_id(_):
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    return os.getpid()
+
+batches = iter(loaders.with_workers([0] * 9, 1, num_workers=1, collate_fn=helpers.by_value(worker_id)))
+print(next(batches), flush=True)
+threading.Event().wait()
 """
 
 
@@ -40,13 +44,18 @@ def run(client, code, hook=lambda message: None):
 def test_the_kernel_outlives_workers_that_an_interrupt_kills(kernel):
     manager, client = kernel
 
+    workers = []
+
     def interrupt_once_started(message):
-        if "started" in message["content"].get("text", ""):
+        if message["content"].get("name") == "stdout" and not workers:
+            workers.append(psutil.Process(int(message["content"]["text"])))
             manager.interrupt_kernel()
 
-    assert run(client, STARTING, interrupt_once_started)["ename"] == "KeyboardInterrupt"
-    dead = "import multiprocessing as m; [(p.kill(), p.join()) for p in m.active_children()]"
-    assert run(client, dead)["status"] == "ok"
+    assert run(client, WAITING, interrupt_once_started)["ename"] == "KeyboardInterrupt"
+    workers[0].kill()
+    with suppress(psutil.TimeoutExpired):
+        workers[0].wait(2)  # in which the kernel, now idle, learns of it
+    assert manager.is_alive()
     again = (
         "assert len(list(loaders.with_workers([1, 2], 1, multiprocessing_context='spawn'))) == 2"
     )
@@ -57,7 +66,7 @@ def test_the_kernel_outlives_workers_that_an_interrupt_kills(kernel):
     ("call", "brief"),
     [
         ("lesson.compare('x', {'a': int, 'b': int}, bugdet=1)", "bugdet"),
-        ("loaderlab.image_loader([], interpolation='bicubc')", "bicubc"),
+        ("loaderlab.image_loader(helpers.sample.web(), interpolation='bicubc')", "bicubc"),
         ("loaderlab.diagnose(loaders.Samples)", "Samples"),
         ("helpers.compare({'a': int, 'b': lambda: int('mine')})", None),
     ],
