@@ -1,1 +1,1 @@
-"""Read image files, and audit folders of them."""
+"""`read_rgb` and `scan_images`, with one module for each file format that they read."""

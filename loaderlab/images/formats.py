@@ -1,13 +1,18 @@
-"""Tell a file's format from its first bytes, and hand it to the reader for that format."""
+"""Detect a file's format from its first bytes, and choose the reader for that format."""
 
 import re
-from importlib import import_module
+from collections.abc import Callable
 from typing import BinaryIO
 
+from . import pillow
 from .jpeg import Jpeg
+from .jpeg2000 import Jpeg2000
+from .netpbm import Netpbm
 from .picture import Picture, Refusal
+from .png import Png
+from .tiff import Tiff
 
-HEAD = 512
+HEAD = 512  # how many bytes it takes to detect a format
 # The first to match wins. Only these formats are ever decoded: never EPS, which runs a program.
 SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
@@ -48,32 +53,27 @@ SIGNATURES = {
     "FITS": rb"SIMPLE  = {20}T",
 }
 PATTERNS = {name: re.compile(pattern, re.DOTALL) for name, pattern in SIGNATURES.items()}
-# Signatures so short that other binary files have them by chance.
-WEAK = {"SGI", "PCX", "DIB", "ICO", "TGA", "JPEG XL"}
-# Our readers, and Pillow's, are imported as they are met: a worker with only JPEGs starts sooner.
-FROM_FILE = {"PNG": "png.Png", "TIFF": "tiff.Tiff"}
-FROM_BYTES = {
-    "WebP": "webp.WebP",
-    "Netpbm": "netpbm.Netpbm",
-    "JPEG 2000": "jpeg2000.Jpeg2000",
-    "GIF": "special.gif",
-    "AVIF": "special.avif",
-    "HEIC": "special.heic",
-    "ICO": "special.windows_icon",
-    "ICNS": "special.apple_icon",
-    "SGI": "special.Sgi",
-    "PCX": "special.pcx",
-    "DCX": "special.pcx",
+READERS: dict[str, Callable[[bytes], Picture]] = {
+    "JPEG": Jpeg,
+    "PNG": Png,
+    "Netpbm": Netpbm,
+    "JPEG 2000": Jpeg2000,
+    "WebP": pillow.WebP,
+    "GIF": pillow.open_gif,
+    "AVIF": pillow.open_avif,
+    "HEIC": pillow.open_heic,
+    "ICO": pillow.open_ico,
+    "ICNS": pillow.open_icns,
+    "SGI": pillow.Sgi,
+    "PCX": pillow.open_pcx,
+    "DCX": pillow.open_pcx,
 }
-BY_PILLOW = {
-    "BMP", "DIB", "QOI", "PSD", "DDS", "BLP", "SUN", "MSP", "XPM", "XBM", "TGA",
-}  # fmt: skip
 
 
-def sniff(head: bytes) -> str | None:
-    """The format of a file that starts with these HEAD bytes."""
+def detect_format(data: bytes) -> str | None:
+    """The name of the format of a file that starts with these bytes."""
     for name, pattern in PATTERNS.items():
-        if pattern.match(head):
+        if pattern.match(data, 0, HEAD):
             return name
     return None
 
@@ -81,23 +81,15 @@ def sniff(head: bytes) -> str | None:
 def read_header(file: BinaryIO) -> Picture:
     head = file.read(HEAD)
     file.seek(0)
-    name = sniff(head)
-    if name == "JPEG":
-        return Jpeg(file.read())
+    name = detect_format(head)
     if not head:
         raise Refusal("empty: the file has no bytes")
     if name is None:
         raise Refusal(f"not an image in a format that can be read: it starts with {head[:12]!r}")
-    if name in BY_PILLOW:
-        from .pillow import PillowPicture
-
-        plugins = import_module(f"PIL.{'Bmp' if name == 'DIB' else name.title()}ImagePlugin")
-        return PillowPicture(file.read(), getattr(plugins, f"{name.title()}ImageFile"))
-    if not (place := FROM_FILE.get(name) or FROM_BYTES.get(name)):
-        raise Refusal(f"unsupported: {name}")
-    module, reader = place.split(".")
-    read = getattr(import_module(f".{module}", __package__), reader)
-    picture: Picture = read(file if name in FROM_FILE else file.read())
-    if name in ("ICO", "ICNS"):  # not the format of what is inside
-        picture.format = name
-    return picture
+    if name == "TIFF":  # which may have thousands of pages, so it is not read whole
+        return Tiff(file)
+    if name in READERS:
+        return READERS[name](file.read())
+    if name in pillow.PLAIN_FORMATS:
+        return pillow.open_plain(file.read(), name)
+    raise Refusal(f"unsupported: {name}")

@@ -1,100 +1,91 @@
-"""The facts in a JPEG's header: the kind of frame, its size and sampling, and where data starts."""
+"""A JPEG's header: the kind of frame, its size and sampling, and where its data starts.
 
+A JPEG is a list of segments, each of which starts with a two-byte marker. The pixels follow a
+"scan" segment, coded in MCUs (minimum coded units): tiles of 8 to 32 pixels a side.
+"""
+
+import math
+import re
 import struct
 from collections.abc import Iterator
-
-import numpy as np
 
 from .orientation import stated_orientation
 from .picture import Refusal
 
 START, END = b"\xff\xd8", b"\xff\xd9"
-MARKERS = {*range(0xC0, 0xD0), *range(0xD8, 0xFF)}  # all but the restart markers
-IS_MARKER = np.isin(range(256), list(MARKERS))
-SCAN, LINES, INTERVAL, JFIF, METADATA, ADOBE = 0xDA, 0xDC, 0xDD, 0xE0, 0xE1, 0xEE
-XMP = b"http://ns.adobe.com/xap/1.0/\0"
-SEQUENTIAL, PROGRESSIVE, ARITHMETIC = {0xC0, 0xC1, 0xC9}, {0xC2, 0xCA}, {0xC9, 0xCA}
+SEGMENT = re.compile(rb"(?s)\xff[\xc0-\xcf\xd8-\xfe](..)")  # any marker but a restart; a length
+SCAN, LATE_HEIGHT, RESTART_INTERVAL = 0xDA, 0xDC, 0xDD
+JFIF, METADATA, ADOBE = 0xE0, 0xE1, 0xEE
+# The marker of the frame's segment says how the picture is coded.
+SEQUENTIAL, PROGRESSIVE, ARITHMETIC = b"\xc0\xc1\xc9", b"\xc2\xca", b"\xc9\xca"
 LOSSLESS, JPEG_LS = 0xC3, 0xF7
 FRAMES = {*SEQUENTIAL, *PROGRESSIVE, LOSSLESS, JPEG_LS}
 UNSUPPORTED = {0xCB: "arithmetic-coded lossless JPEG", 0xF9: "extended JPEG-LS"} | dict.fromkeys(
-    (0xC5, 0xC6, 0xC7, 0xCD, 0xCE, 0xCF, 0xDE), "hierarchical JPEG"
+    b"\xc5\xc6\xc7\xcd\xce\xcf\xde", "hierarchical JPEG"
 )
 
 
-def _markers(data: bytes, start: int) -> np.ndarray:
-    """Where they are, from `start` to the end of the file."""
-    values = np.frombuffer(data, np.uint8, offset=start)
-    places = np.flatnonzero(values[:-1] == 0xFF)
-    return start + places[IS_MARKER[values[places + 1]]]
-
-
-def segments(data: bytes, start: int = 2) -> Iterator[tuple[int, int, int]]:
+def segments(data: bytes) -> Iterator[tuple[int, int, int]]:
     """Each segment's kind, start and stop, up to the end marker or another picture's start."""
-    later = None
-    while start + 4 <= len(data):
-        if data[start] != 0xFF or data[start + 1] not in MARKERS:  # a scan's data, or stray bytes
-            later = later or iter(_markers(data, start).tolist())
-            start = next((place for place in later if place > start), len(data))
-            continue
-        kind, stop = data[start + 1], start + 2 + max(data[start + 2] << 8 | data[start + 3], 2)
-        if kind in (0xD8, 0xD9) or stop > len(data):
+    stop = 2
+    while marker := SEGMENT.search(data, stop):  # which passes over coded data and stray bytes
+        start = marker.start()
+        kind, stop = data[start + 1], start + 2 + max(int.from_bytes(marker[1]), 2)
+        if kind in b"\xd8\xd9" or stop > len(data):
             return
         yield kind, start, stop
-        start = stop
 
 
 class Header:
-    """Everything up to the first scan's data. Places are offsets into the file."""
+    """Everything up to the first scan's data. Positions are offsets into the file."""
 
-    frame = 0  # where the frame's segment starts
-    restart_interval = 0  # in units; 0 if there are no restart markers
+    frame = b""  # the body of the frame's segment
+    restart_interval = 0  # in MCUs; 0 if there are no restart markers
     jfif = False
     adobe_transform: int | None = None
-    tidy = True  # no bytes between the segments
+    regular = True  # there are no stray bytes between the segments
 
     def __init__(self, data: bytes) -> None:
         exif, xmp, expected = None, None, 2
         for kind, start, stop in segments(data):
-            self.tidy &= start == expected
-            expected = stop
+            self.regular &= start == expected
+            expected, body = stop, data[start + 4 : stop]
             if kind == SCAN:
                 break
-            if kind in FRAMES:
-                self.frame = self.frame or start
-            elif kind == JFIF:
-                self.jfif |= data.startswith(b"JFIF\0", start + 4)
-            elif kind == METADATA and data.startswith(b"Exif\0", start + 4):
-                exif = exif or data[start + 10 : stop]
-            elif kind == METADATA and data.startswith(XMP, start + 4):
-                xmp = data[start:stop]
-            elif kind == ADOBE and data.startswith(b"Adobe", start + 4) and stop - start >= 16:
-                self.adobe_transform = data[start + 15]
-            elif kind == INTERVAL:
-                self.restart_interval = int.from_bytes(data[start + 4 : stop])
+            if kind in FRAMES and not self.frame:
+                self.kind, self.frame, self.size_offset = kind, body, start + 5
+            elif kind == JFIF and body.startswith(b"JFIF\0"):
+                self.jfif = True
+            elif kind == METADATA and body.startswith(b"Exif\0"):
+                exif = exif or body[6:]
+            elif kind == METADATA and body.startswith(b"http://ns.adobe.com/xap/1.0/\0"):
+                xmp = body
+            elif kind == ADOBE and body.startswith(b"Adobe") and len(body) >= 12:
+                self.adobe_transform = body[11]
+            elif kind == RESTART_INTERVAL:
+                self.restart_interval = int.from_bytes(body)
             elif kind in UNSUPPORTED:
                 raise Refusal(f"unsupported: {UNSUPPORTED[kind]}")
         else:
             raise Refusal("truncated or damaged: the header ends before any pixels")
         if not self.frame:
             raise Refusal("damaged: the header gives no size")
-        self.orientation = stated_orientation(exif, xmp) if exif or xmp else 1
-        self.scan_data = stop
-        self.kind, self.bits, self.height, self.width, self.channels = struct.unpack_from(
-            ">xB2xBHHB", data, self.frame
-        )
-        channels = data[self.frame + 10 : self.frame + 10 + 3 * self.channels]
-        self.channel_ids = channels[0::3]
-        self.sampling = channels[1::3]  # a byte for each channel: 0x21 is 2 across and 1 down
-        self.one_scan = self.kind not in PROGRESSIVE and data[start + 4] == self.channels
+        self.orientation = stated_orientation(exif, xmp)
+        self.data_start = stop
+        self.bits, self.height, self.width, self.channels = struct.unpack_from(">BHHB", self.frame)
+        self.channel_ids = self.frame[6::3]
+        self.sampling = self.frame[7::3]  # a byte for each channel: 0x21 is 2 across and 1 down
+        self.one_scan = self.kind not in PROGRESSIVE and body[0] == self.channels
         if not self.height:  # a scanner may give it only after the first scan
-            later = (at for kind, at, _ in segments(data, stop) if kind == LINES)
-            self.height = next((int.from_bytes(data[at + 4 : at + 6]) for at in later), 0)
-            self.tidy = False
+            self.regular = False
+            for kind, start, stop in segments(data):
+                if kind == LATE_HEIGHT:
+                    self.height = int.from_bytes(data[start + 4 : stop])
 
-    def units(self, height: int, channel_ids: bytes) -> int:
-        """How many minimum coded units a scan of these channels has in the first `height` rows."""
+    def mcu_layout(self, channel_ids: bytes) -> tuple[int, int, int, int]:
+        """For a scan of these channels: an MCU's height and width, and how many fit each way."""
         block = 1 if self.kind == LOSSLESS else 8
-        widest = block * max(factors >> 4 for factors in self.sampling)
-        tallest = block * max(factors & 15 for factors in self.sampling)
         own = self.sampling[self.channel_ids.index(channel_ids)] if len(channel_ids) == 1 else 0x11
-        return -(-self.width * (own >> 4) // widest) * -(-height * (own & 15) // tallest)
+        high = block * max(factors & 15 for factors in self.sampling) // (own & 15)
+        wide = block * (max(self.sampling) >> 4) // (own >> 4)
+        return high, wide, math.ceil(self.height / high), math.ceil(self.width / wide)

@@ -27,12 +27,12 @@ def stated_orientation(exif: bytes | None, xmp: bytes | None = None) -> int:
     return int(found[1]) if xmp and (found := XMP_ORIENTATION.search(xmp)) else 1
 
 
-def turns(orientation: int) -> tuple[bool, bool, bool]:
+def steps_to_upright(orientation: int) -> tuple[bool, bool, bool]:
     """The steps to upright, in order: swap the axes, reverse the rows, reverse the columns."""
     return orientation >= 5, orientation in (3, 4, 7, 8), orientation in (2, 3, 6, 7)
 
 
 def upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    swap, reverse_rows, reverse_columns = turns(orientation)
+    swap, reverse_rows, reverse_columns = steps_to_upright(orientation)
     pixels = pixels.swapaxes(0, 1) if swap else pixels
     return pixels[:: -1 if reverse_rows else 1, :: -1 if reverse_columns else 1]

@@ -1,51 +1,63 @@
-"""What every format has in common: a header, and samples that become 8-bit RGB."""
+"""Picture: what the readers of all formats have in common."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-PIECE = 2**17  # pixels converted at a time, so that the temporaries stay small
+from .colour import convert_in_strips, to_8_bit
+
 TRUNCATED = "truncated: the file ends before its pixels do"
 
 
 class Refusal(ValueError):
-    """A cause in our own words. Any other error from a decoder is taken for damage."""
+    """A cause in our own words. Any other error from a decoder is reported as damage."""
 
 
-class Part(NamedTuple):
-    """Some of a picture's pixels, and the place of the first of them."""
+def too_many_bands(count: int) -> Refusal:
+    return Refusal(f"it has {count} bands, and nothing says which are red, green and blue")
+
+
+def mode_name(colours: str, bits: int) -> str:
+    """For example, "RGB" or "16-bit RGB"."""
+    return colours if bits == 8 else f"{bits}-bit {colours}"
+
+
+class Region(NamedTuple):
+    """A rectangle of a picture's pixels, and the position of its top left corner."""
 
     pixels: np.ndarray
-    top: int
-    left: int
+    top: int = 0
+    left: int = 0
 
 
-class Picture(ABC):
+class Picture:
     """An open file whose header has been read. Sizes and pixels are as stored, not yet upright."""
 
     format: str
     width: int
     height: int
     mode: str  # such as "RGB", "grey", "palette" or "16-bit RGB"
-    orientation: int = 1
-    scalable: bool = False
-    irregular: bool = False  # set by decoding: whole, but some decoders refuse it
-    bits_used: int = 0  # set by decoding 16-bit samples: how many the brightest needs
+    orientation = 1
+    scalable = False  # whether it can be decoded at 1/2, 1/4 and 1/8 scale
+    irregular = False  # set by decoding: the file is whole, but some decoders refuse it
+    bits_used = 0  # set by decoding 16-bit samples: how many bits the brightest one needs
 
-    @abstractmethod
+    @property
+    def pixel_count(self) -> int:
+        return self.width * self.height
+
     def decode(self) -> np.ndarray:
-        """All the pixels, as uint8 (height, width, 3)."""
+        """All the pixels, as uint8 of shape (height, width, 3)."""
+        raise NotImplementedError
 
-    def decode_part(self, reduction: int, rows: int | None = None) -> np.ndarray:
-        """At least the first `rows` rows at 1/`reduction` scale, which is 1 unless `scalable`."""
+    def decode_reduced(self, reduction: int) -> np.ndarray:
+        """All the pixels, at 1/`reduction` scale if it is `scalable` and otherwise at full size."""
         return self.decode()
 
-    def decode_box(self, reduction: int, rows: range, columns: range) -> Part:
-        """At least these pixels of the picture at 1/`reduction` scale."""
-        return Part(self.decode_part(reduction, rows.stop), 0, 0)
+    def decode_region(self, reduction: int, rows: range, columns: range) -> Region:
+        """At least these rows and columns of what `decode_reduced` gives."""
+        return Region(self.decode())
 
     def to_rgb(
         self,
@@ -53,7 +65,7 @@ class Picture(ABC):
         white: int,
         convert: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> np.ndarray:
-        """Scale to 8 bits, then repeat grey and drop alpha, or else `convert` the colours."""
+        """Scale to 8 bits. Then `convert` the colours, or else repeat grey and drop alpha."""
         samples = np.atleast_3d(samples)
         colours = samples[..., : 3 if samples.shape[2] >= 3 else 1]
         if samples.dtype.kind not in "bu" or samples.itemsize > 2:
@@ -65,55 +77,8 @@ class Picture(ABC):
                 )
         elif white == 65535:
             self.bits_used = int(colours.max()).bit_length()
-        if convert is not None:
-            return in_pieces(lambda piece: convert(to_8_bit(piece, white)), samples)
-        if samples.dtype == np.uint8 and white == 255:
-            return colours if colours.shape[2] == 3 else colours.repeat(3, axis=2)
-        return in_pieces(lambda piece: to_8_bit(piece, white), colours)
-
-
-def too_many_bands(count: int) -> Refusal:
-    return Refusal(f"it has {count} bands, and nothing says which are red, green and blue")
-
-
-def in_pieces(convert: Callable[[np.ndarray], np.ndarray], samples: np.ndarray) -> np.ndarray:
-    """Make RGB a few rows at a time. `convert` returns one channel or three."""
-    pixels = np.empty((*samples.shape[:2], 3), np.uint8)
-    rows = max(PIECE // samples.shape[1], 1)
-    for top in range(0, len(samples), rows):
-        piece = convert(samples[top : top + rows])
-        pixels[top : top + rows] = piece.repeat(3, axis=2) if piece.shape[2] == 1 else piece
-    return pixels
-
-
-def to_8_bit(samples: np.ndarray, white: int) -> np.ndarray:
-    """Scale integers up to `white`, or floats up to 1, rounding to nearest."""
-    if samples.dtype.kind == "f":
-        return (samples * 255).round().clip(0, 255).astype(np.uint8)
-    if samples.dtype == np.uint8 and white == 255:
-        return samples
-    return _levels(white).take(samples, mode="clip")
-
-
-@lru_cache(maxsize=8)
-def _levels(white: int) -> np.ndarray:
-    return (np.arange(white + 1) * 255 / white).round().astype(np.uint8)
-
-
-def from_bare_paper(paper: np.ndarray) -> np.ndarray:
-    """RGB from inverted CMYK: the share of the paper that each ink leaves bare."""
-    black = paper[..., 3].astype(np.uint16)
-    return np.dstack([(paper[..., ink] * black + 127) // 255 for ink in range(3)])
-
-
-def from_ycbcr(
-    samples: np.ndarray,
-    luma: tuple[float, ...] = (0.299, 0.587, 0.114),
-    levels: tuple[float, ...] = (0, 255, 128, 255, 128, 255),
-) -> np.ndarray:
-    """`luma` weighs red, green and blue. `levels` gives each channel's zero and full value."""
-    zero, full = np.array(levels).reshape(3, 2).T
-    y, cb, cr = np.moveaxis((samples[..., :3] - zero) * ((255, 127, 127) / (full - zero)), 2, 0)
-    red, blue = y + cr * (2 - 2 * luma[0]), y + cb * (2 - 2 * luma[2])
-    green = (y - luma[0] * red - luma[2] * blue) / luma[1]
-    return np.dstack([red, green, blue]).round().clip(0, 255)
+        if convert:
+            return convert_in_strips(lambda strip: convert(to_8_bit(strip, white)), samples)
+        if colours.shape[2] == 3 and samples.dtype == np.uint8 and white == 255:
+            return colours
+        return convert_in_strips(lambda strip: to_8_bit(strip, white), colours)

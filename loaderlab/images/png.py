@@ -1,15 +1,14 @@
-"""PNG through libpng, which is shown only the chunks that hold pixels."""
+"""PNG through libpng, which is given only the chunks that hold pixels."""
 
 import struct
 import zlib
 from contextlib import suppress
-from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
 
 from .orientation import stated_orientation
-from .picture import TRUNCATED, Picture, Refusal
+from .picture import TRUNCATED, Picture, Refusal, mode_name
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 END_CHUNK = b"\0\0\0\0IEND\xaeB`\x82"
@@ -23,51 +22,48 @@ class Png(Picture):
 
     format = "PNG"
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self._pixel_chunks: list[tuple[int, int]] = []  # start, length
-        head = file.read(29)
-        if head[12:16] != b"IHDR" or len(head) < 29:
+    def __init__(self, data: bytes) -> None:
+        if not data.startswith(b"IHDR", 12):
             raise Refusal("truncated or damaged: the PNG header is not where it should be")
-        self.width, self.height, depth, colour = struct.unpack_from(">IIBB", head, 16)
-        self.mode = ("" if depth == 8 else f"{depth}-bit ") + MODES.get(colour, "unknown")
-        size = file.seek(0, 2)
-        start, kind, notes = len(SIGNATURE), b"", {}
-        while kind != b"IEND" and start + 8 <= size:
-            file.seek(start)
-            length, kind = struct.unpack(">I4s", file.read(8))
+        self.width, self.height, bits, colour = struct.unpack_from(">IIBB", data, 16)
+        self.mode = mode_name(MODES.get(colour, "unknown"), bits)
+        self._pixel_chunks = []
+        start, kind, metadata = len(SIGNATURE), b"", {}
+        while kind != b"IEND" and start + 8 <= len(data):
+            length, kind = struct.unpack_from(">I4s", data, start)
+            stop = start + length + 12
+            chunk = memoryview(data)[start:stop]
             if kind in (b"IHDR", b"PLTE", b"IDAT"):
-                if start + length + 12 > size:
+                if stop > len(data):
                     raise Refusal(TRUNCATED)
-                self._pixel_chunks.append((start, length + 12))
+                self._pixel_chunks.append(chunk)
             elif kind == b"eXIf":
-                notes[EXIF] = file.read(min(length, size))
+                metadata[EXIF] = bytes(chunk[8:-4])
             elif kind in (b"tEXt", b"zTXt", b"iTXt"):
-                keyword, _, body = file.read(min(length, size)).partition(b"\0")
+                keyword, _, body = bytes(chunk[8:-4]).partition(b"\0")
                 if keyword in (EXIF, HEX_EXIF, XMP):
                     with suppress(ValueError, IndexError, zlib.error):
-                        notes[keyword] = _text(kind, keyword, body)
-            start += length + 12
-        self._ended = kind == b"IEND"
-        self.orientation = stated_orientation(notes.get(EXIF, notes.get(HEX_EXIF)), notes.get(XMP))
+                        metadata[keyword] = _text(kind, keyword, body)
+            start = stop
+        self._failure = "damaged" if kind == b"IEND" else "truncated"
+        exif = metadata.get(EXIF, metadata.get(HEX_EXIF))
+        self.orientation = stated_orientation(exif, metadata.get(XMP))
 
     def decode(self) -> np.ndarray:
-        data = bytearray(SIGNATURE)
-        for start, length in self._pixel_chunks:
-            self._file.seek(start)
-            data += self._file.read(length)
-        data += END_CHUNK
         try:
-            samples = imagecodecs.png_decode(data)
+            samples = imagecodecs.png_decode(b"".join([SIGNATURE, *self._pixel_chunks, END_CHUNK]))
         except imagecodecs.PngError as error:
-            raise Refusal(f"{'damaged' if self._ended else 'truncated'}: {error}") from error
+            raise Refusal(f"{self._failure}: {error}") from error
         return self.to_rgb(samples, 256**samples.itemsize - 1)
 
 
 def _text(kind: bytes, keyword: bytes, body: bytes) -> bytes:
-    packed = kind == b"zTXt" or (kind == b"iTXt" and body[0])
-    if kind != b"tEXt":
-        body = body[1:] if kind == b"zTXt" else body[2:].split(b"\0", 2)[2]
-    text = zlib.decompressobj().decompress(body, MAX_TEXT) if packed else body
+    """What a text chunk holds, given the bytes after its keyword."""
+    if kind == b"tEXt":
+        text = body
+    else:
+        text = body[1:] if kind == b"zTXt" else body[2:].split(b"\0", 2)[2]
+        if kind == b"zTXt" or body[0]:
+            text = zlib.decompressobj().decompress(text, MAX_TEXT)
     # ImageMagick's form: a name, a length, and then lines of hexadecimal.
     return bytes.fromhex(b"".join(text.split()[2:]).decode()) if keyword == HEX_EXIF else text

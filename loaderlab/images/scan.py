@@ -1,121 +1,229 @@
-"""scan_images: what is really in a folder."""
+"""scan_images: which files in a folder are readable images, and what kinds they are."""
 
 import hashlib
 import heapq
 import os
+import re
 import threading
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from ..display.progress import with_progress
-from .audit import Facts, Scan, printable
-from .formats import HEAD, WEAK, sniff
+from ..display.units import counted
+from ..system.threads import map_ahead
+from .folders import walk
+from .formats import HEAD, detect_format
 from .reader import UnreadableImage, name_of, opened
-from .walk import walk
 
-__all__ = ["HUGE_PIXELS", "Facts", "Scan", "printable", "scan_images"]
-SUFFIXES = (
-    ".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp",
-    ".gif", ".heic", ".heif", ".avif", ".ppm", ".pgm", ".pbm", ".pnm", ".pfm", ".jp2", ".j2k",
-    ".jpf", ".jpx", ".jls", ".jxl", ".tga", ".pcx", ".qoi", ".psd", ".sgi", ".ico", ".dib", ".xbm",
-    ".xpm",
-)  # fmt: skip
+IMAGE_SUFFIX = re.compile(
+    r"(?i)\.(jpe?g|jpe|jfif|mpo|a?png|tiff?|webp|bmp|gif|hei[cf]|avif|p[pgbnf]m|jp[2fx]|j2k|jls|jxl"
+    r"|tga|pcx|qoi|psd|sgi|ico|dib|x[bp]m)\Z"
+)
+# These signatures are so short that other binary files have them by chance.
+WEAK_SIGNATURES = {"SGI", "PCX", "DIB", "ICO", "TGA", "JPEG XL"}
 DEFAULT_LIMIT = 10_000
-QUIET_LIMIT = 1000  # a scan that opens no more shows no progress
-CHUNK = 512  # files handed to the threads at a time: a waiting task takes 2 kB
+QUIET_LIMIT = 1000  # a scan that opens no more files than this shows no progress bar
 HUGE_PIXELS = 50_000_000
-NOT_IMAGES = "other files that are not images"
+LOW_BITS = 14  # of 16, which is at most a quarter of white
 _one_huge_at_a_time = threading.Lock()
 
 
+class Facts(NamedTuple):
+    """What a scan found out about one readable image."""
+
+    format: str
+    mode: str
+    width: int
+    height: int
+    rotated: bool
+    irregular: bool
+    size: int  # in bytes
+    bits_used: int = 0  # by the brightest sample, in a 16-bit file
+
+
+class Scan:
+    """The result of `scan_images`. Print it for an audit of the folder.
+
+    Attributes:
+        images: The sorted paths of the files that `read_rgb` can read.
+        unreadable: The cause for each broken or unsupported image, and each locked folder.
+
+    Example:
+        for path, cause in scan_images("photos").unreadable.items():
+            print(path, cause)
+    """
+
+    total = 0  # files found
+    unopened = 0
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.images: list[Path] = []
+        self.unreadable: dict[Path, str] = {}
+        self.skipped = Counter[str]()
+        self._found: list[tuple[Path, Facts]] = []  # the caller may shuffle `images`
+
+    def add(self, path: Path, outcome: Facts | str | None) -> None:
+        """Record what `_examine` said of a file."""
+        if outcome is None:
+            self.skipped["other files that are not images"] += 1
+        elif isinstance(outcome, str):
+            self.unreadable[path] = outcome
+        else:
+            self.images.append(path)
+            self._found.append((path, outcome))
+
+    @cached_property
+    def facts(self) -> dict[Path, Facts]:
+        """Made on demand, since hashing a Path can double its size."""
+        return dict(self._found)
+
+    def fingerprint(self) -> str:
+        """Tells data sets apart without revealing a name."""
+        facts = repr(sorted(fact[:7] for fact in self.facts.values()))
+        return f"own-{hashlib.sha256(facts.encode()).hexdigest()[:8]}"
+
+    def __repr__(self) -> str:
+        return "\n".join(self._audit())
+
+    def _audit(self) -> Iterator[str]:
+        facts = [fact for _, fact in self._found]
+        yield f"Found {counted(self.total, 'file')}."
+        if self.unopened:
+            yield f"  {self.unopened:,} not opened: the rest are a seeded sample"
+        yield f"  {counted(len(self.images), 'readable image')}"
+        if facts:
+            yield f"    formats: {_tally(fact.format for fact in facts)}"
+            yield f"    modes: {_tally(fact.mode for fact in facts)}"
+            facts.sort(key=lambda fact: fact.width * fact.height)
+            yield (
+                "    sizes: smallest {0.width}x{0.height}, median {1.width}x{1.height}, "
+                "largest {2.width}x{2.height}"
+            ).format(facts[0], facts[len(facts) // 2], facts[-1])
+            yield f"    to be turned or mirrored (EXIF): {sum(fact.rotated for fact in facts):,}"
+        if dark := [fact.bits_used for fact in facts if 0 < fact.bits_used <= LOW_BITS]:
+            yield (
+                f"    16-bit, but using only the low {max(dark)} bits or fewer: {len(dark):,}. "
+                f"These load dark or nearly black, at most {round(2 ** max(dark) / 257)} of 255"
+            )
+        if self.unreadable:
+            yield f"  {len(self.unreadable):,} unreadable"
+            for path, cause in list(self.unreadable.items())[:10]:
+                yield f"    {printable(path.relative_to(self.root))}: {cause}"
+            if len(self.unreadable) > 10:
+                yield "    ... scan_images(folder).unreadable has them all"
+        for why, count in sorted(self.skipped.items()):
+            yield f"  {count:,} skipped: {why}"
+
+
+def printable(path: Path) -> str:
+    """A name with its control characters and undecodable bytes spelled out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in path.as_posix())
+
+
+def _tally(names: Iterable[str]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in Counter(names).most_common())
+
+
 def _examine(path: str) -> Facts | str | None:
-    """Facts, or the cause of failure, or None for something that never claimed to be an image."""
+    """Facts, or the cause of failure, or None for a file that is not meant to be an image."""
     doubtful = False
     try:
-        if not path.lower().endswith(SUFFIXES):
+        if not IMAGE_SUFFIX.search(path):
             with open(path, "rb") as file:
-                kind = sniff(head := file.read(HEAD))
+                head = file.read(HEAD)
+                kind = detect_format(head)
+                if kind is None:
+                    return None
                 if kind == "TGA":  # an array of small numbers can pass for one, and even decode
-                    file.seek(-18, 2)
-                    kind = kind if file.read().startswith(b"TRUEVISION") else None
-            if kind is None:
-                return None
-            doubtful = kind in WEAK or "".join(head.decode("latin-1").split()).isprintable()
-        with opened(path) as picture:
-            # Only decoding shows that a file is whole. For JPEG, the smallest scale will do.
-            huge = picture.width * picture.height > HUGE_PIXELS
-            with _one_huge_at_a_time if huge else nullcontext():
-                picture.decode_part(8 if picture.scalable else 1)
+                    file.seek(-18, os.SEEK_END)
+                    if not file.read().startswith(b"TRUEVISION"):
+                        return None
+            is_text = "".join(head.decode("latin-1").split()).isprintable()
+            doubtful = is_text or kind in WEAK_SIGNATURES
+        with (
+            opened(path) as picture,
+            _one_huge_at_a_time if picture.pixel_count > HUGE_PIXELS else nullcontext(),
+        ):
+            picture.decode_reduced(8)  # only decoding shows that a file is whole
         if doubtful and picture.irregular:  # text that starts like a tiny PGM, and then goes on
             return None
-        shape = picture.format, picture.mode, picture.width, picture.height
-        quirks = picture.orientation != 1, picture.irregular
-        return Facts(*shape, *quirks, os.stat(path).st_size, picture.bits_used)
+        return Facts(
+            picture.format,
+            picture.mode,
+            picture.width,
+            picture.height,
+            picture.orientation != 1,
+            picture.irregular,
+            os.path.getsize(path),
+            picture.bits_used,
+        )
     except UnreadableImage as error:
         return None if doubtful else str(error).removeprefix(f"{name_of(path)}: ")
     except OSError as error:
         return error.strerror or str(error)
 
 
-def _examined(names: list[str]) -> Iterator[tuple[str, Facts | str | None]]:
-    """In the order of sorted Paths. Empties the list as it goes, to make room for the results."""
-    names.sort(key=lambda name: os.path.normcase(name).replace(os.sep, "\0"), reverse=True)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        while names:
-            chunk = [names.pop() for _ in range(min(CHUNK, len(names)))]
-            yield from zip(chunk, pool.map(_examine, chunk), strict=True)
-
-
 def scan_images(
     folder: str | os.PathLike[str], *, limit: int | None = DEFAULT_LIMIT, seed: int = 0
 ) -> Scan:
-    """Find the images under a folder, by content. Printing the result gives an audit.
+    """Find the images in a folder and its sub-folders, and check that each can be read.
 
-    At most `limit` files are opened, sampled with `seed`; `limit=None` opens them all.
-    Opening over 1,000 shows a progress bar.
+    Files are recognised by their content. Hidden and system files are skipped. A scan that opens
+    over 1,000 files shows a progress bar.
+
+    Args:
+        folder: The folder to search. It is only read.
+        limit: The most files to open. If there are more, it opens a random sample. To list a
+            training set, pass None, which opens them all.
+        seed: Chooses the sample.
+
+    Returns:
+        A `Scan`, with the readable paths in `.images` and the others' causes in `.unreadable`.
+
+    Example:
+        scan = scan_images("photos", limit=None)
+        print(scan)  # formats, sizes, and the files that cannot be read
+        loader = image_loader(scan.images)
     """
     root = Path(folder).expanduser()
     if not root.is_dir():
         raise ValueError(f"{root}: {'not a folder' if root.exists() else 'no such folder'}")
     if limit is not None and limit < 1:
         raise ValueError(f"limit must be at least 1, or None, not {limit}")
-    scan = Scan(root=root)
-    prefix = len(os.path.join(root, ""))
+    scan = Scan(root)
+    prefix = os.path.join(root, "")
 
-    def candidates() -> Iterator[str]:
+    def files() -> Iterator[str]:
         for path, problem in walk(root):
             scan.total += 1
             if isinstance(problem, OSError):
-                scan.unreadable[Path(path)] = problem.strerror or str(problem)
+                scan.add(Path(path), problem.strerror or str(problem))
             elif problem:
                 scan.skipped[problem] += 1
             else:
                 scan.unopened += 1
                 yield path
 
-    def lot(path: str) -> tuple[bool, bytes]:
+    def rank_in_sample(path: str) -> tuple[bool, bytes]:
         """Drawn from the name, so the sample is the same wherever the folder is moved."""
-        name = os.fsencode(f"{seed} {path[prefix:].replace(os.sep, '/')}")
-        return not path.lower().endswith(SUFFIXES), hashlib.blake2b(name, digest_size=8).digest()
+        name = os.fsencode(f"{seed} {path.removeprefix(prefix).replace(os.sep, '/')}")
+        return not IMAGE_SUFFIX.search(path), hashlib.blake2b(name, digest_size=8).digest()
 
-    listed: Iterable[str] = candidates()
-    if limit is None or limit > QUIET_LIMIT:
-        listed = with_progress(listed, desc="Listing", delay=5, leave=False)
-    names = list(listed) if limit is None else heapq.nsmallest(limit, listed, key=lot)
+    quiet = limit is not None and limit <= QUIET_LIMIT
+    listed = with_progress(files(), desc="Listing", delay=5, leave=False, disable=quiet)
+    names = list(listed) if limit is None else heapq.nsmallest(limit, listed, key=rank_in_sample)
+    names.sort(key=lambda name: os.path.normcase(name).replace(os.sep, "\0"))  # as Paths sort
     scan.unopened -= len(names)
-    results: Iterable[tuple[str, Facts | str | None]] = _examined(names)
-    if len(names) > QUIET_LIMIT:
-        results = with_progress(results, desc="Reading", total=len(names))
-    for name, found in results:
-        if isinstance(found, Facts):
-            scan.add(Path(name), found)
-        elif found is None:
-            scan.skipped[NOT_IMAGES] += 1
-        else:
-            scan.unreadable[Path(name)] = found
+    bar = with_progress(names, desc="Reading", disable=len(names) <= QUIET_LIMIT)
+    with closing(map_ahead(_examine, names, min(os.cpu_count() or 1, 4))) as outcomes:
+        for name, outcome in zip(bar, outcomes, strict=True):
+            scan.add(Path(name), outcome)
     scan.unreadable = dict(sorted(scan.unreadable.items()))
     if scan.unopened and limit == DEFAULT_LIMIT:
         message = f"{root}: sampled {limit:,} of {scan.total:,} files; limit=None takes them all"

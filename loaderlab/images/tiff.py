@@ -3,27 +3,23 @@
 import json
 import math
 import re
+from collections.abc import Iterator
+from itertools import product
 from typing import BinaryIO
 
+import imagecodecs
 import numpy as np
 import tifffile
+from PIL.ImageFile import ImageFile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
+from .colour import convert_in_strips, from_cmyk, from_ycbcr, to_8_bit
 from .jpeg import Jpeg
-from .orientation import ORIENTATION_TAG, stated_orientation, upright
-from .picture import (
-    TRUNCATED,
-    Picture,
-    Refusal,
-    from_bare_paper,
-    from_ycbcr,
-    in_pieces,
-    to_8_bit,
-    too_many_bands,
-)
-from .tiff_segments import as_jpeg, segments, subsampled, ycbcr_constants
+from .orientation import ORIENTATION_TAG, stated_orientation
+from .picture import TRUNCATED, Picture, Refusal, mode_name, too_many_bands
+from .pillow import open_plain
 
-MODES: dict[int, tuple[str, int]] = {  # a name, and how many bands hold colour
+COLOUR_SPACES: dict[int, tuple[str, int]] = {  # a name, and how many bands hold colour
     PHOTOMETRIC.MINISWHITE: ("grey", 1),
     PHOTOMETRIC.MINISBLACK: ("grey", 1),
     PHOTOMETRIC.PALETTE: ("palette", 1),
@@ -31,9 +27,8 @@ MODES: dict[int, tuple[str, int]] = {  # a name, and how many bands hold colour
     PHOTOMETRIC.YCBCR: ("YCbCr", 3),
     PHOTOMETRIC.SEPARATED: ("CMYK", 4),
 }
-ALPHAS = [(EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,)]
+PREMULTIPLIED_ALPHA, PLAIN_ALPHA = (EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,)
 JPEGS = COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.ALT_JPEG
-XMP_TAG, INK_SET_TAG = 700, 332
 
 
 class Tiff(Picture):
@@ -41,8 +36,6 @@ class Tiff(Picture):
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self._size = file.seek(0, 2)
-        file.seek(0)
         pages = tifffile.TiffFile(file, name="image").pages
         if not pages:
             raise Refusal("truncated or damaged: the TIFF has no pages")
@@ -50,79 +43,84 @@ class Tiff(Picture):
         if page.is_dng or (page.is_reduced and page.subifds):
             raise Refusal("a camera raw file, of which only a preview could be read; use rawpy")
         self.width, self.height = page.imagewidth, page.imagelength
-        orientation, xmp = page.tags.valueof(ORIENTATION_TAG), page.tags.valueof(XMP_TAG)
+        orientation, xmp = page.tags.valueof(ORIENTATION_TAG), page.tags.valueof("XMP")
         if orientation is None and isinstance(xmp, bytes):
             orientation = stated_orientation(None, xmp)
-        self.orientation = int(orientation) if orientation in range(1, 9) else 1
-        self._photometric = page.photometric
+        if orientation in range(1, 9):
+            self.orientation = int(orientation)
+        space, self._colours = COLOUR_SPACES.get(page.photometric, ("other colour space", 0))
         interleaved = page.planarconfig == 1 and page.samplesperpixel == 3
-        if page.photometric == PHOTOMETRIC.YCBCR and page.compression in JPEGS and interleaved:
-            self._photometric = PHOTOMETRIC.RGB  # the JPEG decoder converts it
-        name, self._colours = MODES.get(self._photometric, ("other colour space", 0))
-        self.mode = name if page.bitspersample == 8 else f"{page.bitspersample}-bit {name}"
-        if self._colours == 1 and (bands := _bands(page)) > 1:
+        if space == "YCbCr" and page.compression in JPEGS and interleaved:
+            space = "RGB"  # the JPEG decoder converts it
+        self._space, self.mode = space, mode_name(space, page.bitspersample)
+        if self._colours == 1 and (bands := _count_bands(page)) > 1:
             raise too_many_bands(bands)
         inks = page.samplesperpixel - len(page.extrasamples)
-        if name == "CMYK" and (inks > 4 or page.tags.valueof(INK_SET_TAG, 1) != 1):
+        if space == "CMYK" and (inks > 4 or page.tags.valueof("InkSet", 1) != 1):
             raise too_many_bands(inks)
 
     def decode(self) -> np.ndarray:
-        page = self._page
+        page, space = self._page, self._space
         ends = list(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False)))
-        if max(ends, default=self._size + 1) > self._size:
+        if not ends or max(ends) > page.parent.filehandle.size:
             raise Refusal(TRUNCATED)
         known = page.compression in tifffile.TIFF.DECOMPRESSORS
-        old_jpeg = page.compression == COMPRESSION.OJPEG and page.photometric == PHOTOMETRIC.YCBCR
+        old_jpeg = page.compression == COMPRESSION.OJPEG and space == "YCbCr"
         if not self._colours or not known or old_jpeg:
             return self._decode_with_pillow()
         if len(ends) < math.prod(page.chunked) or page.samplesperpixel < self._colours:
             raise Refusal("damaged: some strips, tiles or bands are missing")
         if page.compression == COMPRESSION.JPEG and page.jpegheader is None:
-            for segment in filter(None, segments(page)):  # tifffile would fill a short one in grey
-                jpeg = Jpeg(as_jpeg(segment, page))
-                jpeg.samples(8 if jpeg.scalable else 1)
-        if self._photometric == PHOTOMETRIC.YCBCR and page.is_subsampled:
-            samples = subsampled(page)
+            for segment in filter(None, _segments(page)):  # tifffile would fill a short one in grey
+                Jpeg(_as_jpeg(segment, page)).decode_samples(8)
+        if space == "YCbCr" and page.is_subsampled:
+            samples = _upsampled_ycbcr(page)
         else:
             # Axes: separate planes, depth, rows, columns, interleaved samples.
             planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
             samples = np.moveaxis(planes, 0, -1).reshape(self.height, self.width, -1)
-        if self._photometric == PHOTOMETRIC.PALETTE:
+        if space == "palette":
             palette = np.asarray(page.colormap).T
             # The standard says 16 bits, but some writers store 8.
             palette = to_8_bit(palette, 65535 if palette.max() > 255 else 255)
-            return in_pieces(lambda piece: palette[piece[..., 0].astype(np.uint16)], samples)
-        plain = self._photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB)
-        convert = None if plain and page.extrasamples[:1] != ALPHAS[0] else self._convert
+            return convert_in_strips(lambda strip: palette[strip[..., 0].astype(int)], samples)
+        plain = space == "RGB" or page.photometric == PHOTOMETRIC.MINISBLACK
+        convert = None if plain and page.extrasamples[:1] != PREMULTIPLIED_ALPHA else self._convert
         return self.to_rgb(samples, 2**page.bitspersample - 1, convert)
 
     def _convert(self, samples: np.ndarray) -> np.ndarray:
-        colours = samples[..., : self._colours]
-        if self._page.extrasamples[:1] == ALPHAS[0]:  # the colours have been multiplied by it
-            alpha = samples[..., self._colours : self._colours + 1].clip(1)
+        page, colours = self._page, samples[..., : self._colours]
+        if page.extrasamples[:1] == PREMULTIPLIED_ALPHA:
+            alpha = samples[..., self._colours, None].clip(1)
             colours = (colours * (np.float32(255) / alpha)).round().clip(0, 255).astype(np.uint8)
-        if self._photometric == PHOTOMETRIC.SEPARATED:
-            return from_bare_paper(255 - colours)
-        if self._photometric == PHOTOMETRIC.YCBCR:
-            return from_ycbcr(colours, **ycbcr_constants(self._page))
-        return 255 - colours if self._photometric == PHOTOMETRIC.MINISWHITE else colours
+        if self._space == "CMYK":
+            return from_cmyk(colours)
+        if self._space == "YCbCr":
+            constants = {}  # the tags hold fractions, as numerators and denominators in turn
+            if luma := page.tags.valueof("YCbCrCoefficients"):
+                constants["luma"] = np.divide(luma[::2], luma[1::2])
+            if levels := page.tags.valueof("ReferenceBlackWhite"):
+                scale = 255 / (2**page.bitspersample - 1)
+                constants["levels"] = np.divide(levels[::2], levels[1::2]) * scale
+            return from_ycbcr(colours, **constants)
+        return 255 - colours if page.photometric == PHOTOMETRIC.MINISWHITE else colours
 
     def _decode_with_pillow(self) -> np.ndarray:
-        from PIL import Image, TiffImagePlugin
-
-        from .pillow import PillowPicture
-
+        """For Lab, and for obsolete kinds of compression."""
         self._file.seek(0)
-        picture = PillowPicture(self._file.read(), TiffImagePlugin.TiffImageFile)
-        # Pillow applies its size limit only if it has to allocate the image itself.
-        picture.image.im = Image.new(picture.image.mode, (self.width, self.height)).im
-        # Pillow turns a TIFF upright as it loads, so turn it back. Only 6 and 8 undo each other.
-        return upright(picture.decode(), {6: 8, 8: 6}.get(self.orientation, self.orientation))
+        data = bytearray(self._file.read())
+        # Pillow would turn the picture upright as it loads, so hide both records of orientation.
+        if tag := self._page.tags.get(ORIENTATION_TAG):
+            data[tag.valueoffset : tag.valueoffset + tag.valuebytecount] = bytes(tag.valuebytecount)
+        picture = open_plain(bytes(data), "TIFF")
+        picture.image.getexif().pop(ORIENTATION_TAG, None)
+        ImageFile.load_prepare(picture.image)  # the TIFF plugin's own applies Pillow's size limit
+        return picture.decode()
 
 
-def _bands(page: tifffile.TiffPage) -> int:
+def _count_bands(page: tifffile.TiffPage) -> int:
     """How many a grey picture has, apart from alpha. Microscopes give each a page of its own."""
-    if page.samplesperpixel > 1 + (page.extrasamples in ALPHAS):
+    if page.samplesperpixel > (2 if page.extrasamples in (PREMULTIPLIED_ALPHA, PLAIN_ALPHA) else 1):
         return page.samplesperpixel
     if page.is_imagej or page.is_ome:
         found = re.search(r"""(?:\nchannels=|\sSizeC=["'])(\d+)""", page.description)
@@ -136,3 +134,45 @@ def _bands(page: tifffile.TiffPage) -> int:
         if not axes and len(shape) == 3 and shape[2] == page.imagewidth < min(*shape[:2], 33):
             return shape[2]
     return 1
+
+
+def _segments(page: tifffile.TiffPage) -> Iterator[bytes]:
+    """The compressed strips or tiles."""
+    file = page.parent.filehandle
+    for offset, length in zip(page.dataoffsets, page.databytecounts, strict=False):
+        file.seek(offset)
+        yield file.read(length)
+
+
+def _as_jpeg(segment: bytes, page: tifffile.TiffPage) -> bytes:
+    return page.jpegtables[:-2] + segment[2:] if page.jpegtables else segment
+
+
+def _upsampled_ycbcr(page: tifffile.TiffPage) -> np.ndarray:
+    """Y, Cb and Cr at full size. tifffile does not read subsampled colour itself."""
+    if (page.bitspersample, page.samplesperpixel, page.predictor) != (8, 3, 1):
+        raise Refusal("unsupported: subsampled YCbCr with a predictor, alpha or over 8 bits")
+    across, down = page.subsampling or (2, 2)
+    height, width, planar = page.imagelength, page.imagewidth, page.planarconfig == 2
+    tall, wide = page.tilelength or page.rowsperstrip, page.tilewidth or width
+    samples = np.empty((height, width, 3), np.uint8)
+    corners = product(range(3 if planar else 1), range(0, height, tall), range(0, width, wide))
+    for (plane, top, left), segment in zip(corners, _segments(page), strict=True):
+        target = samples[top : top + tall, left : left + wide]
+        rows, columns = math.ceil(len(target) / down), math.ceil(wide / across)
+        if page.compression == COMPRESSION.JPEG:
+            planes = {plane: imagecodecs.jpeg8_decode(_as_jpeg(segment, page))}
+        else:
+            data = tifffile.TIFF.DECOMPRESSORS[page.compression](segment)
+            if planar:
+                shape = (rows, columns) if plane else (len(target), wide)
+                planes = {plane: np.ndarray(shape, np.uint8, data)}
+            else:  # blocks of Y, each followed by its Cb and Cr
+                blocks = np.ndarray((rows, columns, across * down + 2), np.uint8, data)
+                luma = blocks[..., :-2].reshape(rows, columns, down, across).swapaxes(1, 2)
+                planes = {0: luma.reshape(rows * down, -1), 1: blocks[..., -2], 2: blocks[..., -1]}
+        for index, values in planes.items():
+            if index:
+                values = values.repeat(down, axis=0).repeat(across, axis=1)
+            target[..., index] = values[: len(target), : target.shape[1]]
+    return samples

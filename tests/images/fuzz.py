@@ -51,7 +51,7 @@ def outcome(data, rng):
             reduction = rng.choice([1, 2, 4, 8]) if picture.scalable else 1
             height, width = (-(-side // reduction) for side in (picture.height, picture.width))
             rows, columns = (some_of(side, rng) for side in (height, width))
-            pixels, top, left = picture.decode_box(reduction, rows, columns)
+            pixels, top, left = picture.decode_region(reduction, rows, columns)
     except reader.UnreadableImage as error:
         assert len(str(error)) < 400
         return "refused"

@@ -1,4 +1,5 @@
 import contextlib
+import struct
 import zlib
 
 import imagecodecs
@@ -6,8 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from image_cases import RGB, STORED, encode, exif, rarer_formats, tiff, with_chunk
-from PIL import ImageFile
+from image_cases import GREY, RGB, STORED, encode, exif, rarer_formats, tiff, with_chunk
+from PIL import Image, ImageFile
 
 from loaderlab import UnreadableImage, read_rgb
 
@@ -50,10 +51,38 @@ def test_a_cut_file_is_refused_unless_its_pixels_are_all_there(name, lenient_pil
 
 def test_a_lenient_pillow_does_not_hide_a_decoders_error(monkeypatch):
     monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
-    data = encode(RGB, "GIF")
-    with pytest.raises(UnreadableImage, match="damaged"):
-        read_rgb(data[:-90] + b"\xff" * 20 + data[-70:])
+    gif, pcx = encode(RGB, "GIF"), encode(RGB, "PCX")
+    for data in (gif[:-90] + b"\xff" * 20 + gif[-70:], pcx[:200] + b"\xff" * 20 + pcx[220:]):
+        with pytest.raises(UnreadableImage, match="damaged"):
+            read_rgb(data)
+    for data, truth in [*RARER.values(), (gif, RGB)]:
+        assert read_rgb(data).shape[:2] == truth.shape[:2]
     assert ImageFile.LOAD_TRUNCATED_IMAGES
+
+
+@pytest.mark.parametrize("lenient_pillow", [False, True])
+def test_a_compressed_sgi_is_read_unless_it_is_cut_short(lenient_pillow, monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", lenient_pillow)
+    rows = [bytes([48, row[0], 48, row[-1], 0]) for row in GREY[::-1]]  # two runs of 48 pixels
+    tables = struct.pack(">128I", *range(1024, 1024 + 5 * 64, 5), *[5] * 64)
+    data = b"\x01\xda\x01" + encode(GREY, "SGI")[3:512] + tables + b"".join(rows)
+    assert np.array_equal(read_rgb(data)[..., 0], GREY)
+    for lost in (3, 100, 400):
+        with pytest.raises(UnreadableImage, match="truncated"):
+            read_rgb(data[:-lost])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("turn", STORED)
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+def test_a_lab_tiff_is_turned_once_whatever_pillows_size_limit(turn, compression, monkeypatch):
+    lab = Image.fromarray(STORED[turn](RGB)).convert("LAB")
+    xmp = {700: b"<tiff:Orientation>%d</tiff:Orientation>" % turn}
+    records = {274: turn}, xmp, {274: turn} | xmp
+    files = [encode(lab, "TIFF", tiffinfo=tags, compression=compression) for tags in records]
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    for data in files:
+        assert np.abs(read_rgb(data) - RGB.astype(int)).mean() < 2
 
 
 def test_a_missing_jpeg_2000_tile_is_noticed():

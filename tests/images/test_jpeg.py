@@ -27,8 +27,8 @@ def part(data, reduction, rows=None):
     with opened(data) as picture:
         reduction = reduction if picture.scalable else 1
         if rows is None:
-            return picture.decode_part(reduction)
-        return picture.decode_box(reduction, range(rows), range(picture.width)).pixels[:rows]
+            return picture.decode_reduced(reduction)
+        return picture.decode_region(reduction, range(rows), range(picture.width)).pixels[:rows]
 
 
 def refused(data, cause="truncated|damaged"):

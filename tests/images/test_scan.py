@@ -120,9 +120,8 @@ def test_only_a_large_scan_shows_progress(tmp_path, capsys):
     assert "1101/1101" in capsys.readouterr().err
 
 
-def test_a_scan_holds_little_for_each_file(tmp_path, monkeypatch):
+def test_a_scan_holds_little_for_each_file(tmp_path):
     fill(tmp_path, {f"{n % 5}/{n}.jpg": JPEG for n in range(900)})
-    monkeypatch.setattr(scanning, "CHUNK", 8)
     scan_images(tmp_path, limit=None)
     tracemalloc.start()
     try:

@@ -1,4 +1,4 @@
-"""List a folder tree without opening its files, and without going round in circles."""
+"""List a folder tree without opening its files, and without following a link in circles."""
 
 import os
 from collections import deque
@@ -10,42 +10,45 @@ SYSTEM_NAMES = {
     "thumbs.db", "desktop.ini", "lost+found",
 }  # fmt: skip
 HIDDEN = "hidden or system files"
-REPEATED = "links to a folder already covered"
-SPECIAL = "pipes, sockets or devices"
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a file or folder of this name belongs to the system, and not to the data set."""
+    return name.startswith(".") or name.lower() in SYSTEM_NAMES
 
 
 def walk(root: Path) -> Iterator[tuple[str, str | OSError | None]]:
     """Yield (path, None) for a file, else (path, why it is skipped) or (path, the error)."""
     # Links wait at the back, so that a folder is met first under its real name.
     waiting = deque([(str(root), False)])
-    seen = {str(parent) for parent in root.resolve().parents}
+    seen = set(map(str, root.resolve().parents))
     while waiting:
-        folder, hidden = waiting.popleft()
-        if not hidden:  # a hidden folder still counts as new when a visible link leads to it
+        folder, in_hidden_folder = waiting.popleft()
+        if not in_hidden_folder:  # which still counts as new when a visible link leads to it
             real = os.path.realpath(folder)
             if real in seen:
-                yield folder, REPEATED
+                yield folder, "links to a folder already covered"
                 continue
             seen.add(real)
         links = []
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    clutter = hidden or entry.name[0] == "." or entry.name.lower() in SYSTEM_NAMES
+                    path, hidden = entry.path, in_hidden_folder or is_hidden(entry.name)
                     try:
                         if entry.is_dir(follow_symlinks=False):
-                            waiting.appendleft((entry.path, clutter))
-                        elif clutter:
-                            yield entry.path, HIDDEN
+                            waiting.appendleft((path, hidden))
+                        elif hidden:
+                            yield path, HIDDEN
                         elif entry.is_file():
-                            yield entry.path, None
+                            yield path, None
                         elif entry.is_dir():
-                            links.append((entry.path, False))
+                            links.append((path, False))
                         else:
                             entry.stat()  # raises for a link that leads nowhere
-                            yield entry.path, SPECIAL
+                            yield path, "pipes, sockets or devices"
                     except OSError as error:
-                        yield entry.path, error
+                        yield path, error
         except OSError as error:
-            yield folder, HIDDEN if hidden else error
+            yield folder, HIDDEN if in_hidden_folder else error
         waiting.extend(sorted(links))
