@@ -15,7 +15,7 @@ from .timing.sameness import different, exact, within
 
 if TYPE_CHECKING:
     from .diagnosis import diagnose
-    from .loader.batches import image_loader
+    from .loader.image_loader import image_loader
 
 __all__ = [
     "Comparison",
@@ -33,7 +33,7 @@ __all__ = [
     "scan_images",
     "within",
 ]
-_NEED_TORCH = {"diagnose": ".diagnosis", "image_loader": ".loader.batches"}
+_NEED_TORCH = {"diagnose": ".diagnosis", "image_loader": ".loader.image_loader"}
 
 
 def __getattr__(name: str) -> Any:

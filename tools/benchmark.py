@@ -3,7 +3,7 @@
 .venv/bin/python tools/benchmark.py [PART...]
 
 The parts are timer, checking, scan, memory, fidelity, loader, packing, workers and specialists.
-The last races whichever libraries of the `peers` extra are installed.
+The last compares whichever libraries of the `peers` extra are installed.
 """
 
 import os
@@ -16,9 +16,9 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
+import loader_benchmarks
 import numpy as np
 import psutil
-import races
 import torch
 
 import loaderlab
@@ -27,7 +27,7 @@ from loaderlab import read_rgb
 
 
 def timer(folder: Path) -> None:
-    """False winners between identical arms, and how often a planted 1.25x is found."""
+    """False winners between identical versions, and how often a planted 1.25x is found."""
     numbers = np.random.default_rng(0).random(5000)
 
     def sorts(count: int) -> None:
@@ -35,22 +35,26 @@ def timer(folder: Path) -> None:
             np.sort(numbers)
 
     for name, baseline, runs in (("identical", 4, 60), ("planted 1.25x", 5, 30)):
-        arms = {"a": partial(sorts, baseline), "b": partial(sorts, 4)}
-        print(name, Counter(loaderlab.compare(arms, budget=0.6).verdict("b") for _ in range(runs)))
+        versions = {"a": partial(sorts, baseline), "b": partial(sorts, 4)}
+        print(
+            name, Counter(loaderlab.compare(versions, budget=0.6).verdict("b") for _ in range(runs))
+        )
 
 
 def checking(folder: Path) -> None:
-    """The memory that comparing 200 MB outputs takes, and a short arm against a bare loop."""
+    """The memory that comparing 200 MB outputs takes, and a short version against a bare loop."""
 
     def check() -> None:
-        arms = {name: partial(np.full, 50_000_000, v, np.float32) for v, name in enumerate("ab")}
-        loaderlab.compare(arms, same=loaderlab.within(1), budget=0.01)
+        versions = {
+            name: partial(np.full, 50_000_000, v, np.float32) for v, name in enumerate("ab")
+        }
+        loaderlab.compare(versions, same=loaderlab.within(1), budget=0.01)
 
-    print(loaderlab.peak_memory({"two arms, 200 MB each": check}))
+    print(loaderlab.peak_memory({"two versions, 200 MB each": check}))
     few = (1, 2, 3) * 10
-    arms = {"sum": lambda: sum(few), "constant": lambda: 60}
-    bare = [min(timeit.repeat(arm, number=10**5, repeat=20)) for arm in arms.values()]
-    print(f"{loaderlab.compare(arms)}\ntimeit: {bare[0] / bare[1]:.2f}x")
+    versions = {"sum": lambda: sum(few), "constant": lambda: 60}
+    bare = [min(timeit.repeat(call, number=10**5, repeat=20)) for call in versions.values()]
+    print(f"{loaderlab.compare(versions)}\ntimeit: {bare[0] / bare[1]:.2f}x")
 
 
 def scan(folder: Path) -> None:
@@ -100,8 +104,7 @@ def fidelity(folder: Path) -> None:
 
 if __name__ == "__main__":
     own = timer, checking, scan, memory, fidelity
-    racing = races.loader, races.packing, races.workers, races.specialists
-    parts = {part.__name__: part for part in (*own, *racing)}
+    parts = {part.__name__: part for part in (*own, *loader_benchmarks.PARTS)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

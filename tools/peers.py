@@ -1,4 +1,4 @@
-"""The pipelines that image_loader is raced against. Each makes normalised float32 batches of 32.
+"""The pipelines that image_loader is compared with. Each makes normalised float32 batches of 32.
 
 Each is given the files and a mode, and returns a function that starts an epoch. In the mode
 "whole" it resizes the entire picture to 224 x 224, so that its pixels can be compared.
@@ -91,7 +91,7 @@ def albumentations(paths: list[Path], mode: str, workers: int = 0) -> Epoch:
 def dali(paths: list[Path], mode: str, careful: bool) -> Epoch:
     from nvidia.dali import fn, pipeline_def
 
-    # Nothing is prefetched, or it would work on the other arms' time.
+    # Nothing is prefetched, or it would work on the other versions' time.
     @pipeline_def(batch_size=32, num_threads=1, device_id=None, prefetch_queue_depth=1)
     def pipeline() -> Any:
         training, options = mode == "training", {"use_fast_idct": not careful}

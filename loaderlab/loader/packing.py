@@ -14,11 +14,12 @@ from typing import Any
 
 from ..display import units
 from ..display.progress import with_progress
-from ..images.formats import HEAD, sniff
-from ..images.markers import with_markers
+from ..images.formats import detect_format
+from ..images.jpegtran import add_restart_markers
 from ..system import machine
 from ..system.threads import map_ahead
 from .shards import shard_name
+from .sources import check_paths
 
 SHARD_SIZE = 500_000_000
 SUFFIXES = {"JPEG": "jpg", "Netpbm": "ppm", "JPEG 2000": "jp2"}
@@ -75,15 +76,20 @@ def pack(
     folder: str | os.PathLike[str],
     labels: Sequence[Any] | None = None,
 ) -> None:
-    """Copy these files, in order, into tar shards in a new or empty folder, for `Shards`.
+    """Copy image files into a few large tar files ("shards"), which `Shards` reads.
 
-    JPEGs get restart markers, with which image_loader decodes only its crop. No pixel changes.
+    JPEGs get restart markers, with which `image_loader` decodes only its crop. No pixel changes.
+
+    Args:
+        paths: The image files. They are only read, and keep their order.
+        folder: A new or empty folder for the shards.
+        labels: One for each file, in the same order.
+
+    Example:
+        pack(paths, "packed", labels)
+        shards = Shards("packed")
     """
-    if isinstance(paths, str | bytes | os.PathLike):
-        raise TypeError(f"paths must be a list of image files, not the single path {paths!s:.200}")
-    sources, folder = [os.fsdecode(path) for path in paths], Path(folder).expanduser()
-    if not sources:
-        raise ValueError("paths is empty")
+    sources, folder = list(map(os.fsdecode, check_paths(paths))), Path(folder).expanduser()
     label_files = _label_files(labels, len(sources))
     check_empty(folder)
     for source in sources:
@@ -93,13 +99,14 @@ def pack(
 
     def read(source: str) -> tuple[bytes, bytes | None]:
         data = Path(source).read_bytes()
-        return data, with_markers(data, jpegtran) if jpegtran else None
+        return data, add_restart_markers(data, jpegtran) if jpegtran else None
 
     def samples(files: Iterable[tuple[bytes, bytes | None]]) -> Iterator[dict[str, bytes]]:
         nonlocal unchanged
         for number, (data, marked) in enumerate(files):
-            unchanged += marked is None
-            kind = sniff(data[:HEAD]) or "bin"
+            if marked is None:
+                unchanged += 1
+            kind = detect_format(data) or "bin"
             parts = {
                 SUFFIXES.get(kind, kind.split()[0].lower()): marked or data,
                 **label_files[number],

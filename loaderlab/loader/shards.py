@@ -42,7 +42,8 @@ def _index(path: Path, first: int) -> tuple[list[tuple[int, int]], list[Any]]:
         with open(path, "rb") as file, tarfile.open(fileobj=file, mode="r:") as tar:
             for member in tar:
                 key, _, suffix = member.name.partition(".")
-                if int(key) != first + len(places) - (suffix in LABELS):
+                number = first + len(places)
+                if int(key) != (number - 1 if suffix in LABELS else number):
                     raise ValueError(f"{member.name} is out of place")
                 if suffix in LABELS:
                     file.seek(member.offset_data)
@@ -59,7 +60,18 @@ def _index(path: Path, first: int) -> tuple[list[tuple[int, int]], list[Any]]:
 
 
 class Shards(Sequence[bytes]):
-    """The encoded images that `pack` wrote, in the order given to it. `labels` may be None."""
+    """The encoded images that `pack` wrote, as a sequence of bytes in their packed order.
+
+    Args:
+        folder: The folder that holds the shards.
+
+    Attributes:
+        labels: A list with one label for each image, or None if none were packed.
+
+    Example:
+        shards = Shards("packed")
+        loader = image_loader(shards, shards.labels, train=True)
+    """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self._folder = Path(folder).expanduser().absolute()

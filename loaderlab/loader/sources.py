@@ -2,81 +2,49 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..images.picture import Picture
-from ..images.reader import UnreadableImage, names_a_file, opened
-from .cache import content_stamp, stamp
+from ..images.reader import BytesLike, PathLike, is_path
 
 
-def _is_path(item: Any) -> bool:
-    return isinstance(item, str | os.PathLike) or (isinstance(item, bytes) and names_a_file(item))
+def check_paths(paths: Any) -> Any:
+    """The `paths` argument of `image_loader` or `pack`, as something to index by position."""
+    indexed = hasattr(paths, "__getitem__") and hasattr(paths, "__len__")
+    if isinstance(paths, PathLike | bytes) or not (indexed or isinstance(paths, Iterable)):
+        raise TypeError(f"paths must be a list of image files, not {paths!r:.200}")
+    # A dictionary looks items up by key, and a pandas Series by its own index.
+    if not indexed or isinstance(paths, Mapping) or hasattr(paths, "iloc"):
+        paths = list(paths)
+    if not len(paths):
+        raise ValueError("paths is empty")
+    return paths
 
 
-def _encoded(item: Any, index: int) -> Any:
-    if isinstance(item, Mapping) and {"bytes", "path"} & item.keys():  # Hugging Face's undecoded
-        return item.get("bytes") or item.get("path") or b""
-    if isinstance(item, bytes | bytearray | memoryview) or _is_path(item):
-        return item
-    if (
-        hasattr(item, "__array__")
-        and (array := np.asarray(item)).dtype == np.uint8
-        and array.ndim == 1
-    ):
-        return array.tobytes()
-    raise TypeError(f"paths[{index}] is a {type(item).__name__}, not a path or an encoded image")
+class Sources:
+    """Each image's absolute path or encoded bytes, with the name that an error gives it."""
 
-
-class Item(NamedTuple):
-    position: int
-    source: str | bytes  # a path, or the file's content
-
-    def cached_as(self) -> tuple[str, bytes]:
-        """Its name in a cache, and its version."""
-        if not isinstance(self.source, str):
-            version = content_stamp(self.source)
-            return version.hex(), version
-        try:
-            return self.source, stamp(self.source)
-        except OSError as error:
-            raise UnreadableImage(f"{self.source}: {error.strerror}") from error
-
-    def opened(self) -> AbstractContextManager[Picture]:
-        return opened(
-            self.source, None if isinstance(self.source, str) else f"paths[{self.position}]"
-        )
-
-
-class Images:
     def __init__(self, paths: Iterable[Any]) -> None:
-        if isinstance(paths, str | bytes | os.PathLike):
-            shown = "one bytes object" if isinstance(paths, bytes) else f"the single path {paths}"
-            raise TypeError(f"paths must be a list of image files, not {shown}")
-        if not isinstance(paths, Iterable) and not hasattr(paths, "__getitem__"):
-            raise TypeError(f"paths must be a list of image files, not {type(paths).__name__}")
-        indexed = hasattr(paths, "__getitem__") and hasattr(paths, "__len__")
-        # A pandas Series looks items up by its own index, and a dictionary by key.
-        by_position = indexed and not isinstance(paths, Mapping) and not hasattr(paths, "iloc")
-        items: Any = paths if by_position else list(paths)
-        if not len(items):
-            raise ValueError("paths is empty")
-        if _is_path(items[0]) and all(map(_is_path, items)):
-            # As an array, since forked workers would slowly copy a list of strings.
-            items = np.array([os.fsencode(os.path.abspath(path)) for path in items])
-            self._all_paths = True
-        else:
-            _encoded(items[0], 0)
-            self._all_paths = False
-        self._items = items
+        self._items = check_paths(paths)
+        self._all_paths = all(map(is_path, self._items))
+        if self._all_paths:  # as one array, since forked workers would slowly copy a list
+            self._items = np.array([os.fsencode(os.path.abspath(path)) for path in self._items])
+        self[0]  # so that the wrong kind of item is refused now
 
     def __len__(self) -> int:
         return len(self._items)
 
-    def __getitem__(self, index: int) -> Item:
-        if self._all_paths:
-            return Item(index, os.fsdecode(self._items[index]))
-        item = _encoded(self._items[index], index)
-        return Item(index, os.path.abspath(os.fsdecode(item)) if _is_path(item) else bytes(item))
+    def __getitem__(self, index: int) -> tuple[str | bytes, str]:
+        item, name = self._items[index], f"paths[{index}]"
+        if isinstance(item, Mapping) and {"bytes", "path"} & item.keys():  # from Hugging Face
+            item = item.get("bytes") or item.get("path") or b""
+        if self._all_paths or is_path(item):
+            path = os.path.abspath(os.fsdecode(item))
+            return path, path
+        if isinstance(item, BytesLike):
+            return bytes(item), name
+        array = np.asarray(item)
+        if array.dtype != np.uint8 or array.ndim != 1:
+            raise TypeError(f"{name} is a {type(item).__name__}, not a path or an encoded image")
+        return array.tobytes(), name

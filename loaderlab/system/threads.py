@@ -12,7 +12,10 @@ R = TypeVar("R")
 def map_ahead(
     function: Callable[[T], R], items: Iterable[T], threads: int
 ) -> Generator[R, None, None]:
-    """In order, with two results for each thread in hand at most."""
+    """Like `map`, with at most two results waiting for each thread. With no threads it is `map`."""
+    if not threads:
+        yield from map(function, items)
+        return
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[R]] = deque()
     try:

@@ -11,7 +11,7 @@ from PIL import Image
 
 from helpers import sample
 from loaderlab import UnreadableImage, image_loader
-from loaderlab.loader import sources
+from loaderlab.loader import decoding
 from loaderlab.loader.cache import PixelCache
 
 
@@ -34,7 +34,7 @@ def test_cached_pixels_are_identical_and_need_no_decoding(train, web, cache, mon
     paths = web[:20] + sample.camera()[:1]
     plain = epochs(paths, 3, train=train)
     assert torch.equal(plain, epochs(paths, 3, train=train, cache_dir=cache))
-    monkeypatch.setattr(sources, "opened", None)
+    monkeypatch.setattr(decoding, "opened", None)
     assert torch.equal(plain, epochs(paths, 3, train=train, cache_dir=cache))
 
 
@@ -73,19 +73,19 @@ def test_a_file_rewritten_in_place_is_noticed_though_its_date_is_put_back(tmp_pa
 
 @pytest.mark.filterwarnings("error")
 def test_an_entry_that_another_process_has_open_stops_nothing(cache, monkeypatch):
-    def in_use(path, missing_ok=False):
+    def in_use(path, target):
         raise PermissionError(errno.EACCES, "being used by another process")
 
-    store, pixels, old, new = PixelCache(cache, 10**6), np.ones((2, 2, 3), np.uint8), b"1", b"2"
-    store.put("a", old * 16, pixels)
+    store, pixels, old, new = PixelCache(cache, 10**6), np.ones((2, 2, 3), np.uint8), "1", "2"
+    store.put("a", old, pixels)
     with open(next(cache.rglob("*.px")), "rb"), monkeypatch.context() as patch:
         if sys.platform != "win32":
-            patch.setattr(Path, "unlink", in_use)
-        store.put("a", old * 16, pixels)
-        store.put("a", new * 16, pixels * 2)
-    assert store.get("a", new * 16) is None and store.get("a", old * 16).max() == 1
-    store.put("a", new * 16, pixels * 2)
-    assert store.get("a", new * 16).max() == 2
+            patch.setattr(Path, "replace", in_use)
+        store.put("a", old, pixels)
+        store.put("a", new, pixels * 2)
+    assert store.get("a", new) is None and store.get("a", old).pixels.max() == 1
+    store.put("a", new, pixels * 2)
+    assert store.get("a", new).pixels.max() == 2
 
 
 @pytest.mark.parametrize(
@@ -148,15 +148,15 @@ list(image_loader(sys.argv[3:], cache_dir=sys.argv[2], cache_limit=3_000_000))
 """
 
 
-def test_writers_that_race_or_are_killed_leave_it_sound(web, cache):
+def test_writers_that_run_at_once_or_are_killed_leave_it_sound(web, cache, tmp_path):
+    other = tmp_path / "other"
+    jobs = [("live", cache, web[:40]), ("live", cache, web[39::-1]), ("die", other, web[:1])]
     writers = [
-        subprocess.Popen([sys.executable, "-W", "ignore", "-c", WRITER, fate, cache, *paths])
-        for fate, paths in [("live", web[:40]), ("live", web[39::-1])]
+        subprocess.Popen([sys.executable, "-W", "ignore", "-c", WRITER, fate, folder, *paths])
+        for fate, folder, paths in jobs
     ]
-    assert [writer.wait(120) for writer in writers] == [0, 0]
+    assert [writer.wait(120) for writer in writers] == [0, 0, 9]
     assert 2_800_000 < stored(cache) <= 3_000_000
     assert torch.equal(epochs(web[:40], cache_dir=cache), epochs(web[:40]))
-    other = cache / "other"
-    assert subprocess.call([sys.executable, "-c", WRITER, "die", other, web[0]]) == 9
     assert torch.equal(epochs(web[:1], cache_dir=other), epochs(web[:1]))
     assert len(list(other.rglob("*.px"))) == 1 and not list(other.rglob("partial"))

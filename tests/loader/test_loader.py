@@ -17,7 +17,8 @@ from torchvision.transforms import functional as F
 
 from helpers import sample
 from loaderlab import UnreadableImage, image_loader, read_rgb
-from loaderlab.loader import geometry
+from loaderlab.loader import decoding
+from loaderlab.loader.crop import CropSettings
 
 PLAIN = {"mean": [0], "std": [1]}
 
@@ -36,7 +37,7 @@ def usual(path, size=224):
 
 
 def scores(paths, size=224):
-    ours = images(image_loader(paths, size=size, **PLAIN))
+    ours = (image for batch, _ in image_loader(paths, size=size, **PLAIN) for image in batch)
     return [psnr(image, usual(path, size)) for image, path in zip(ours, paths, strict=True)]
 
 
@@ -101,15 +102,15 @@ def test_boxes_have_torchvisions_distribution():
             transforms.RandomResizedCrop.get_params(image, (0.08, 1), (3 / 4, 4 / 3))
             for _ in range(3000)
         ]
-        cropping = geometry.Cropping((224, 224), (256, 256), (0.08, 1), "bilinear")
-        spans = [cropping.at_random(height, width, rng) for _ in range(3000)]
+        cropping = CropSettings((224, 224), (256, 256), (0.08, 1), "bilinear")
+        spans = [cropping.random_box(height, width, rng) for _ in range(3000)]
         ours = [(r.start, c.start, r.length, c.length) for r, c in spans]
         assert ks_2samp(ours, theirs).pvalue.min() > 0.005
 
 
 def test_training_crops_match_torchvision_for_their_box(web, monkeypatch):
-    plans, resample = [], geometry.resample
-    monkeypatch.setattr(geometry, "resample", lambda *a: plans.append(a[1]) or resample(*a))
+    plans, resize = [], decoding.resize
+    monkeypatch.setattr(decoding, "resize", lambda *a: plans.append(a[1]) or resize(*a))
     paths, found, flips = web[:60] + sample.camera()[:3], [], 0
     for (ours,), (index,) in image_loader(paths, train=True, batch_size=1, **PLAIN):
         rows, columns, reduction, *_ = plans[-1]
@@ -144,8 +145,10 @@ def test_randomness_follows_the_seed_and_epoch_and_not_the_workers(photos):
 
 def test_an_epoch_can_be_resumed(photos):
     loader, resumed = (image_loader(photos, train=True) for _ in range(2))
+    assert loader.epoch == 0
     images(loader)
-    resumed.set_epoch(1)
+    resumed.set_epoch(loader.epoch)
+    assert loader.epoch == resumed.epoch == 1
     assert torch.equal(images(loader), images(resumed))
 
 
@@ -264,18 +267,20 @@ def test_a_bad_file_raises_its_error(photos, options):
         list(image_loader(photos, **options))
 
 
-def test_quirks_change_no_batch_and_hide_no_damage(tmp_path):
+@pytest.mark.parametrize("kind", KINDS)
+def test_quirks_change_no_batch_and_hide_no_damage(kind, tmp_path):
     def batches(data):
         (tmp_path / "a.jpg").write_bytes(data)
-        paths = [tmp_path / "a.jpg"] * 4  # at this size, most crops are decoded at reduced scale
-        return torch.cat([images(image_loader(paths, size=12, train=t)) for t in (False, True)])
+        paths = [tmp_path / "a.jpg"]  # at this size, most crops are decoded at reduced scale
+        centre = images(image_loader(paths, size=12))
+        return torch.cat([centre, images(image_loader(paths * 4, size=12, train=True))])
 
-    for data in KINDS.values():
-        clean = batches(data)
-        for quirk in QUIRKS.values():
-            assert torch.equal(batches(quirk(data)[:-2] + bytes(500)), clean)
-            with pytest.raises(UnreadableImage, match="a.jpg: truncated"):
-                batches(quirk(data)[: len(data) // 2] + data[-2:])
+    data = KINDS[kind]
+    clean = batches(data)
+    for quirk in QUIRKS.values():
+        assert torch.equal(batches(quirk(data)[:-2] + bytes(500)), clean)
+        with pytest.raises(UnreadableImage, match="a.jpg: truncated"):
+            batches(quirk(data)[: len(data) // 2] + data[-2:])
 
 
 def test_misuse_is_explained(photos):

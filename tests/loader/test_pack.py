@@ -1,3 +1,4 @@
+import contextlib
 import io
 import json
 import pickle
@@ -35,11 +36,11 @@ def test_any_box_cut_by_restart_markers_has_the_whole_pictures_pixels(data, heig
     pixels, options = (pixels[..., 0], {}) if colour == "grey" else (pixels, options)
     picture = Jpeg(encode(pixels, "JPEG", restart_marker_blocks=blocks, **options))
     reduction = data.draw(st.sampled_from([1, 2, 4, 8] if min(height, width) >= 16 else [1]))
-    whole = picture.decode_part(reduction)
+    whole = picture.decode_reduced(reduction)
     top, left = (data.draw(st.integers(0, side - 1)) for side in whole.shape[:2])
     rows = range(top, data.draw(st.integers(top + 1, whole.shape[0])))
     columns = range(left, data.draw(st.integers(left + 1, whole.shape[1])))
-    part = picture.decode_box(reduction, rows, columns)
+    part = picture.decode_region(reduction, rows, columns)
     got = part.pixels[top - part.top :, left - part.left :][: len(rows), : len(columns)]
     assert np.array_equal(got, whole[top : rows.stop, left : columns.stop])
 
@@ -70,20 +71,27 @@ def test_damage_to_a_file_with_markers_is_still_refused(damage):
         epochs([data])
 
 
+@pytest.fixture(scope="module")
+def packed_sample(web, tmp_path_factory):
+    paths, folder = web[:60] + sample.camera()[:1], tmp_path_factory.mktemp("packed")
+    with contextlib.redirect_stdout(io.StringIO()) as output:
+        pack(paths, folder)
+    return paths, folder, output.getvalue()
+
+
 @needs_jpegtran
 @pytest.mark.parametrize(
     "options",
     [{}, {"train": True}, {"size": (96, 128), "crop_pct": 0.6, "interpolation": "bicubic"}],
     ids=str,
 )
-def test_packed_files_give_identical_batches_for_little_more_space(options, web, tmp_path, capsys):
-    paths = web[:60] + sample.camera()[:1]
-    pack(paths, tmp_path)
-    assert "61 got restart markers, and 0 went in unchanged" in capsys.readouterr().out
-    shards = Shards(tmp_path)
+def test_packed_files_give_identical_batches_for_little_more_space(options, packed_sample):
+    paths, folder, said = packed_sample
+    assert "61 got restart markers, and 0 went in unchanged" in said
+    shards = Shards(folder)
     assert all(Jpeg(data).header.restart_interval for data in shards) and shards.labels is None
     assert torch.equal(epochs(shards, **options), epochs(paths, **options))
-    (tar,) = tmp_path.iterdir()
+    (tar,) = folder.iterdir()
     assert tar.stat().st_size < 1.08 * sum(path.stat().st_size for path in paths)
 
 
@@ -131,8 +139,8 @@ def test_an_interrupted_pack_leaves_nothing(photos, tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(packing, "SHARD_SIZE", 1)
-    sniffs = iter([packing.sniff] * 5)
-    monkeypatch.setattr(packing, "sniff", lambda head: next(sniffs, interrupt)(head))
+    sniffs = iter([packing.detect_format] * 5)
+    monkeypatch.setattr(packing, "detect_format", lambda head: next(sniffs, interrupt)(head))
     with pytest.raises(KeyboardInterrupt):
         pack(photos, tmp_path / "out")
     assert not list((tmp_path / "out").iterdir())
@@ -152,7 +160,7 @@ def test_a_shard_that_is_cut_short_or_has_lost_a_header_is_refused(shard, data):
     path, whole, headers = shard
     at = data.draw(st.sampled_from(headers) | st.integers(0, headers[-1] + 1024))
     lost = at in headers and data.draw(st.booleans())
-    path.write_bytes(whole[:at] + (bytes(512) + whole[at + 512 :]) * lost)
+    path.write_bytes(whole[:at] + (bytes(512) + whole[at + 512 :] if lost else b""))
     with pytest.raises(ValueError, match="shard-00000-of-00001.tar: truncated or damaged"):
         Shards(path.parent)
 

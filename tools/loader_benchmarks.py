@@ -48,13 +48,13 @@ def _one_core() -> Iterator[None]:
         process.cpu_affinity(cores)
 
 
-def _race(epochs: dict[str, peers.Epoch], budget: float) -> Comparison:
+def _compare_epochs(epochs: dict[str, peers.Epoch], budget: float) -> Comparison:
     def drain(epoch: peers.Epoch) -> None:
         for _ in epoch():
             pass
 
-    arms = {name: partial(drain, epoch) for name, epoch in epochs.items()}
-    return compare(arms, same=different("checked apart", measure=False), budget=budget)
+    versions = {name: partial(drain, epoch) for name, epoch in epochs.items()}
+    return compare(versions, same=different("checked apart", measure=False), budget=budget)
 
 
 def _ours(files: Any, mode: str, **options: Any) -> peers.Epoch:
@@ -98,7 +98,7 @@ def loader(folder: Path) -> None:
             epochs["image_loader, cached"] = _ours(paths, mode, cache_dir=folder / "cache")
             epochs["*decoding alone*"] = partial(map, read_rgb, paths)
             epochs["*decoding alone, at 1/8*"] = partial(map, _smallest_decode, paths)
-            columns[f"{kind}, {mode}"] = _speedups(_race(epochs, 30))
+            columns[f"{kind}, {mode}"] = _speedups(_compare_epochs(epochs, 30))
     _print("Over the usual pipeline", columns)
 
 
@@ -116,11 +116,11 @@ def packing(folder: Path) -> None:
         for mode in MODES:
             train = mode == "training"
             order = list(range(len(paths))) * (draws if train else 1)  # the gain depends on the box
-            arms = {
+            versions = {
                 name: partial(first_epoch, image_loader(files, train=train, sampler=order))
                 for name, files in (("unpacked", paths), ("packed", shards))
             }
-            result = compare(arms, budget=45 if train else 20)
+            result = compare(versions, budget=45 if train else 20)
             speedup = ratio_with_interval(result.speedup("packed"))
             column[mode] = f"{speedup}, {result.answer('packed').text}"
         tars = sum(path.stat().st_size for path in (folder / kind).iterdir())
@@ -147,7 +147,7 @@ def specialists(folder: Path) -> None:
         epochs = {"image_loader, packed": _ours(_packed(paths, folder / kind), "training")}
         epochs["image_loader"] = _ours(paths, "training")
         epochs |= {name: make(paths, "training") for name, make in makers.items()}
-        result = _race(epochs, 40)
+        result = _compare_epochs(epochs, 40)
         columns[f"{kind}: time"] = {
             name: ratio_with_interval(interval([1 / ratio for ratio in result.ratios(name)]))
             for name in result.rivals
@@ -170,5 +170,8 @@ def workers(folder: Path) -> None:
         epochs["image_loader, threads"] = _ours(paths, mode, threads=2)
         epochs["image_loader, packed"] = _ours(shards, mode, **spawned)
         epochs["image_loader, cached"] = _ours(paths, mode, cache_dir=folder / "cache", **spawned)
-        columns[mode] = _speedups(_race(epochs, 30))
+        columns[mode] = _speedups(_compare_epochs(epochs, 30))
     _print("Over the usual pipeline", columns)
+
+
+PARTS = loader, packing, workers, specialists
