@@ -7,6 +7,7 @@ python start.py check      is this machine ready?
 python start.py workshop DIR
 python start.py report FILE...
 python start.py pack IMAGES FOLDER
+python start.py diagnose SCRIPT [its arguments]
 python start.py site       build the static site
 python start.py refresh    rerun the notebooks and store their outputs
 """
@@ -33,7 +34,7 @@ PROJECT_COMMANDS = {
     "site": ["tools/build_site.py"],
     "refresh": ["tools/refresh.py"],
 }
-COURSE_COMMANDS = ("run", "lab", "check", "workshop", "report", "pack")
+COURSE_COMMANDS = ("run", "lab", "check", "workshop", "report", "pack", "diagnose")
 # Take an older wheel sooner than compile a newer release, and never compile these at all.
 WHEELS = ["--prefer-binary", "--only-binary=torch,torchvision,simplejpeg,opencv-python-headless"]
 COLAB = "use Colab, as docs/installing.md describes"

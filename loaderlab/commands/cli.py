@@ -52,6 +52,18 @@ def _parser() -> argparse.ArgumentParser:
     pack = commands.add_parser("pack", help="copy a folder of images into tar shards")
     pack.add_argument("images", type=_path, metavar="IMAGES", help="only read")
     pack.add_argument("folder", type=_path, metavar="FOLDER", help="new or empty")
+
+    diagnose = commands.add_parser(
+        "diagnose",
+        help="watch a training script, and show where its loading time goes",
+        usage="%(prog)s [-h] [--seconds N] SCRIPT [its arguments]",
+    )
+    diagnose.add_argument(
+        "--seconds", type=float, metavar="N", default=20, help="to watch for; default: %(default)s"
+    )
+    diagnose.add_argument(
+        "script", nargs=argparse.PARSER, metavar="SCRIPT", help="what follows it is passed on to it"
+    )
     return parser
 
 
@@ -77,6 +89,10 @@ def _dispatch(options: argparse.Namespace, passed_on: Sequence[str]) -> int:
             from .pack import pack
 
             return pack(options.images, options.folder)
+        case "diagnose":
+            from .diagnose import diagnose
+
+            return diagnose(options.script, options.seconds)
         case _:
             from .check import check
 

@@ -1,128 +1,171 @@
-"""Where the time goes, as rows, as text and as a chart."""
+"""The result of a diagnosis, and its text and chart."""
 
-from collections import defaultdict
-from pathlib import PurePath
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
-from ..display import units
-from . import places
-from .findings import percent
-from .profiling import Profile
-from .reading import shared_files, usual
-from .spots import Spot
-
-MOST_LINES = 5
+from ..display.notes import note
+from ..display.units import counted, duration
+from ..timing.statistics import Speedup
+from .findings import Finding, find_faults
+from .functions import short_name
+from .lines import Line
+from .samples import megabytes
+from .summary import Summary
+from .timer import COLLATING, LOADING, PASSING
+from .watch import Watch
 
 
 class Hotspot(NamedTuple):
-    function: str  # with the line's place and its source
-    share: float  # of the time, with the libraries that it calls
-    calls: float  # for each sample
+    """One of the costliest lines.
 
+    Attributes:
+        function: The line's file, number and text. Where none of your code runs, a library function.
+        share: Its part of a batch's time, from 0 to 1, with the libraries that it calls.
+        calls: How often it runs for each sample.
+        kind: The kind of work that takes most of its time, such as "decoding JPEG".
 
-class Bars(NamedTuple):
-    title: str = ""
-    heights: tuple[tuple[str, int], ...] = ()
+    Example:
+        >>> diagnose(loader).hotspots[0].kind
+        'decoding JPEG'
+    """
 
-
-class Row(NamedTuple):
-    spot: Spot
+    function: str
     share: float
-    calls: float  # for each item
+    calls: float
+    kind: str
 
 
-def costliest_lines(profile: Profile) -> list[Row]:
-    """The reader's own first, and then what libraries do outside them."""
-    shares: dict[tuple[str, str], dict[Spot, float]] = defaultdict(lambda: defaultdict(float))
-    for spot in profile.root.below():
-        line = spot.owner()
-        shares[line.where, line.text][line] += profile.share(spot)
-    rows = [
-        Row(
-            max(lines, key=lines.__getitem__),  # by its costliest callers
-            sum(lines.values()),
-            max(sum(line.hits for line in lines), 1) / max(profile.traced, 1),
+@dataclass(repr=False)
+class Diagnosis:
+    """What `diagnose` found. Print it, or end a notebook's cell with it to get a chart too.
+
+    Attributes:
+        input_bound: Whether `max_gain` is over 1.15. None without a step.
+        max_gain: How much faster the job would run if loading were free. None without a step.
+        seconds_per_sample: The time to choose, load and collate one sample, in one process.
+        parts: The seconds that one batch spends in each part, such as "sampler" and "collating".
+        hotspots: The costliest lines, as Hotspots.
+        findings: The faults of the workers, as Findings.
+
+    Example:
+        >>> result = diagnose(loader)
+        >>> result.parts["collating"] / sum(result.parts.values())
+        0.08
+    """
+
+    input_bound: bool | None
+    max_gain: Speedup | None
+    seconds_per_sample: float
+    parts: dict[str, float]
+    hotspots: list[Hotspot]
+    findings: list[Finding]
+    _text: str
+    _percentages: dict[str, int]
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _ipython_display_(self) -> None:
+        from ..display import charts  # on demand, since it loads matplotlib
+
+        note(self)
+        if bars := {kind: percent for kind, percent in self._percentages.items() if percent}:
+            charts.bars(bars, "share of a batch's time (%)", "Where the time goes")
+
+
+def _wrapped(text: str, indent: str = "") -> str:
+    return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=indent)
+
+
+def _parts(summary: Summary, watch: Watch) -> Iterator[str]:
+    samples, seconds, counts = summary.samples, summary.seconds, summary.counts
+    if samples:
+        yield (
+            f"A batch of {counted(round(samples), 'sample')} takes {duration(seconds)} of work, "
+            f"or {duration(seconds / samples)} a sample:"
         )
-        for lines in shares.values()
-    ]
-    rows = sorted((row for row in rows if row.share >= 0.01), key=lambda row: -row.share)
-    own = [row for row in rows if row.spot.kind == "own"][:MOST_LINES]
-    return own + [row for row in rows if row.spot.kind != "own" and row.share >= 0.03][:3]
-
-
-def steps(profile: Profile) -> list[Row]:
-    """In the order in which they ran. Decoding that a step sets off is a row of its own."""
-    rows, whole = [], profile.root.total() or 1
-    for step in (spot for spot in profile.root.below() if spot.kind == "step"):
-        decoding = [spot for spot in step.below() if spot.kind == "decode"]
-        seconds = sum(spot.seconds for spot in decoding)
-        rows += [Row(spot, seconds / whole, 1) for spot in decoding[:1]]
-        rows.append(Row(step, (step.total() - seconds) / whole, 1))
-    return rows
-
-
-def hotspots(profile: Profile, samples_per_item: float) -> list[Hotspot]:
-    rows = sorted(costliest_lines(profile), key=lambda row: -row.share)
-    return [
-        Hotspot(f"{spot.function}, {spot}".removeprefix(", "), share, calls / samples_per_item)
-        for spot, share, calls in rows
-    ]
-
-
-def _reopened(profile: Profile, spot: Spot) -> str | None:
-    """A file that this line is the first to use, and that is opened anew for most items."""
-    for file in sorted(shared_files(profile)):
-        firsts = (
-            next((s for s, m in t.marks.items() if file in m.opened), None) for t in profile.traces
+    else:
+        yield f"A batch takes {duration(seconds)} of work:"
+    for part, time in summary.parts.items():
+        yield f"{time / seconds:6.0%}  {duration(time):>8}  {part}"
+    for seen in watch.workers[-1:]:
+        yield (
+            f"Loading and collating run in {counted(seen.count, 'worker')}. Starting workers by "
+            f"{seen.context.get_start_method()} takes {duration(watch.start_seconds)}, "
+            f"{'once' if seen.persistent else 'in every epoch'}.\n"
+            f"Each batch passes {counted(round(counts[COLLATING, 'tensors']), 'tensor')} and "
+            f"{megabytes(counts[COLLATING, 'bytes returned'])} to the main process."
         )
-        if usual(profile, [first for first in firsts if first is spot]):
-            return PurePath(file).name
-    return None
+    read, returned = (
+        counts[LOADING, name] / (samples or 1) for name in ("bytes read", "bytes returned")
+    )
+    reads = f"reads {megabytes(read)} from files and " if read > 1000 else ""
+    yield f"Loading a {'sample' if samples else 'batch'} {reads}returns {megabytes(returned)}."
 
 
-def time_table(profile: Profile, unit: str) -> list[str]:
-    lines, heading = [], ""
-    for spot, share, calls in costliest_lines(profile):
-        title = "In your code:" if spot.kind == "own" else "In libraries, outside your code:"
-        lines += [title] * (title != heading)
-        heading = title
-        lines.append(f"{percent(share):>5}  {spot}")
-        details = [f"runs {calls:,.0f} times for each {unit}"] * (calls >= 10)
-        details += [f"opens {file} again each time" for file in [_reopened(profile, spot)] if file]
-        callers = [caller for caller in spot.path() if caller.kind == "own" and caller is not spot]
-        details += [f"called from {caller}" for caller in callers[:3]]
-        lines += [f"         {detail}" for detail in details]
-    if rows := steps(profile):
-        cells = [(f"{row.share:5.0%}", row.spot.where, row.spot.given) for row in rows]
-        table = units.table([("", "step", "given"), *cells], right=[0])
-        lines += ["", "The transforms within that, in order:", table]
-    return lines
+def _under_a_line(summary: Summary, line: Line | str) -> Iterator[str]:
+    functions = summary.shares(lambda work: work, line)
+    for number, (key, share) in enumerate(summary.shares(attrgetter("kind", "transform"), line)):
+        if number == 0 or share >= 0.03:
+            work = next(work for work, _ in functions if (work.kind, work.transform) == key)
+            details = "; ".join(filter(None, [work.transform, work.function]))
+            yield f"{share:12.0%}  {work.kind.name}" + (details and f" ({details})")
 
 
-def parts(profile: Profile) -> list[Row]:
-    """Shares that add up, the largest first: a line gives the time of its transforms to them."""
-    rows = by_step = steps(profile)
-    for spot, share, calls in costliest_lines(profile):
-        within = sum(row.share for row in by_step if row.spot.owner().where == spot.where)
-        if not any(above.kind == "step" for above in spot.path()):
-            rows = [*rows, Row(spot, share - within, calls)]
-    return sorted(rows, key=lambda row: -row.share)
+def _advice(summary: Summary, watch: Watch) -> Iterator[str]:
+    for kind, share in summary.shares(attrgetter("kind"))[:3]:
+        if share >= 0.12:
+            yield f"For {kind.name} ({share:.0%}, lesson {kind.lesson}): {kind.advice}"
+    counts, loading = summary.counts, summary.parts[LOADING]
+    if not counts[LOADING, "calls"]:
+        yield "A sample runs too many lines to follow them all, so the shares are of its start."
+    elif watch.dataset_length and summary.samples:
+        share = counts[LOADING, "seconds before a draw"] / counts[LOADING, "seconds"]
+        size = counts[LOADING, "bytes at a draw"] / summary.samples * watch.dataset_length
+        # Reading a sample from a cache is not free either.
+        if share > 0.1 and share * loading > 1e-4 * summary.samples:
+            yield (
+                f"A cache (lesson 06) could save {share:.0%} of a sample's loading time: the share "
+                "that passes before any random number is drawn."
+                + (f" It would take about {megabytes(size)}." if size else "")
+            )
+    # Workers cannot help with batches that cost less to load than to pass on.
+    if not (watch.workers or summary.opaque) and loading > 0.005:
+        yield "Workers (num_workers, lesson 08) could load several batches while the step runs."
 
 
-def bars(profile: Profile, unit: str) -> Bars:
-    shares: dict[str, float] = defaultdict(float)
-    for spot, share, _ in parts(profile):
-        shares[f"{spot.where}  {places.shorten(spot.text, 42)}".strip()] += share
-    shown = list(shares.items())[:8]
-    shown = [(label, share) for label, share in shown if share >= 0.01]
-    shown.append(("everything else", max(1 - sum(share for _, share in shown), 0)))
-    title = f"Where the time goes: {units.duration(profile.seconds)} for each {unit}"
-    return Bars(title, tuple((label, round(100 * share)) for label, share in shown))
-
-
-def draw(chart: Bars) -> None:
-    from ..display import charts  # on demand: spawned workers import this package too
-
-    # matplotlib would take the text between two dollar signs for mathematics.
-    heights = {label.replace("$", r"\$"): height for label, height in chart.heights}
-    charts.bars(heights, "share of the loading time (%)", chart.title)
+def make_diagnosis(
+    watch: Watch,
+    summary: Summary,
+    step_seconds: float,
+    verdict: str,
+    gain: Speedup | None,
+    input_bound: bool | None,
+) -> Diagnosis:
+    """`verdict` opens the text, and says whether the job waits for its data."""
+    total, samples = summary.seconds, summary.samples or 1
+    findings = find_faults(watch, max(total / (watch.worker_count or 1), step_seconds))
+    hotspots, lines = [], [_wrapped(verdict)]
+    for fault, lesson, evidence in findings:
+        place, *sentences = evidence.split("\n")
+        lines += ["", f"Fault: {fault} (lesson {lesson})", "  " + place]
+        lines.append(_wrapped(" ".join(sentences), "  "))
+    if watch.batches:
+        lines += ["", *_parts(summary, watch), "", "Where the time goes:"]
+        for line, share in summary.shares(attrgetter("line"))[:5]:
+            if share >= 0.02:
+                name = str(line) if isinstance(line, Line) else short_name(line)
+                kind = summary.shares(attrgetter("kind.name"), line)[0][0]
+                hotspots.append(Hotspot(name, share, (summary.runs[line] or 1) / samples, kind))
+                lines += [f"{share:6.0%}  {name[:120]}", *_under_a_line(summary, line)]
+        advice = ["-" + _wrapped(text, "  ")[1:] for text in _advice(summary, watch)]
+        if advice and input_bound is not False:
+            lines += ["", "What to try:", *advice]
+    bars = {name: round(100 * share) for name, share in summary.shares(attrgetter("kind.name"))}
+    seconds = (total - summary.parts.get(PASSING, 0)) / samples
+    return Diagnosis(
+        input_bound, gain, seconds, summary.parts, hotspots, findings, "\n".join(lines), bars
+    )

@@ -1,0 +1,25 @@
+"""`loaderlab diagnose`: check the arguments, then hand the script over."""
+
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import UsageError
+
+
+def diagnose(command: Sequence[str], seconds: float) -> int:
+    script = Path(command[0]).expanduser()
+    if not script.is_file():
+        raise UsageError(
+            f"{script}: no such file. Give a script, as in: loaderlab diagnose train.py"
+        )
+    if script.suffix == ".ipynb":
+        raise UsageError(
+            f"{script} is a notebook. Call loaderlab.diagnose(loader) in one of its cells"
+        )
+    if not seconds > 0:
+        raise UsageError(f"--seconds must be above 0, not {seconds:g}")
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # or the script's processes would inherit ours
+    from ..diagnosis.script import run_script  # only now, since it loads torch
+
+    return run_script(script, command[1:], seconds)

@@ -1,0 +1,75 @@
+"""Name the library function that is running, as "module:qualified name"."""
+
+import dis
+import functools
+import inspect
+import sys
+from collections.abc import Iterator
+from types import CodeType, FrameType
+from typing import Any
+
+import numpy as np
+import torch
+
+
+def library_of(name: str) -> str:
+    """The top-level package: "PIL" for "PIL.Image:open"."""
+    return name.partition(":")[0].partition(".")[0]
+
+
+def short_name(name: str) -> str:
+    """For a report: "Image.resize in PIL" for "PIL.Image:Image.resize"."""
+    library = library_of(name).strip("_").replace("builtins", "Python")
+    function = name.partition(":")[2].partition(".<")[0].removeprefix("_VariableFunctionsClass.")
+    return f"{function} in {library}" if function else library
+
+
+def name_of(value: Any) -> str:
+    """The name of a compiled function or a class."""
+    module = getattr(value, "__module__", None)
+    if module is None:
+        owner = getattr(value, "__self__", None)
+        # OpenCV's functions do not say where they are from.
+        in_opencv = getattr(sys.modules.get("cv2"), value.__name__, None) is value
+        module = "cv2" if in_opencv else type(owner).__module__
+    return f"{module}:{value.__qualname__}"
+
+
+@functools.lru_cache(1024)
+def _instructions(code: CodeType, line: int) -> list[dis.Instruction]:
+    return [each for each in dis.get_instructions(code) if each.positions.lineno == line]  # type: ignore
+
+
+def _values_on_line(frame: FrameType) -> Iterator[Any]:
+    variables, value = frame.f_globals | dict(frame.f_locals), None
+    for instruction in _instructions(frame.f_code, frame.f_lineno):
+        operation, argument = instruction.opname, instruction.argval
+        if operation in ("LOAD_ATTR", "LOAD_METHOD"):
+            value = inspect.getattr_static(value, argument, None)
+            yield value
+        elif "LOAD_" in operation and "CONST" not in operation:
+            # From Python 3.13, one instruction can load two variables.
+            for name in argument if type(argument) is tuple else [argument]:
+                value = variables.get(name)
+                yield value
+        else:
+            value = None
+
+
+def compiled_objects(frame: FrameType) -> Iterator[str]:
+    """Name the compiled objects that the frame's current line uses.
+
+    Python tells a profiler nothing about operators, or about functions written in Cython. Time that
+    no reported call explains is put down to these objects.
+    """
+    for value in _values_on_line(frame):
+        if value is np or value is torch:
+            yield f"{value.__name__}:"
+        elif "cython_function" in type(getattr(value, "__func__", value)).__name__:
+            yield name_of(value)
+        else:
+            cls = value if isinstance(value, type) else type(value)
+            name = name_of(cls)
+            in_python = inspect.isfunction(cls.__init__) or library_of(name) == "__main__"
+            if not in_python and library_of(name) not in sys.stdlib_module_names:
+                yield name

@@ -1,0 +1,59 @@
+"""Tell the user's own code from libraries, and show a line of it."""
+
+import dis
+import functools
+import linecache
+import sys
+import sysconfig
+from pathlib import PurePath
+from types import FunctionType
+from typing import Any, NamedTuple
+
+LIBRARY_FOLDERS = sysconfig.get_path("stdlib"), PurePath(__file__).parents[1]
+PROMPTS = "<stdin", "<python-input", "<ipython-input"
+
+
+class Line(NamedTuple):
+    """A line of the user's code. Its text is only shown, and no result depends on it."""
+
+    file: str
+    number: int
+
+    def __str__(self) -> str:
+        text = linecache.getline(*self).strip()
+        for following in range(self.number + 1, self.number + 4):
+            if text.count("(") > text.count(")"):
+                text += " " + linecache.getline(self.file, following).strip()
+        shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
+        # Colab's IPython 7 cannot give the number of a cell.
+        if shell and hasattr(shell.compile, "format_code_name"):  # noqa: SIM102
+            if cell := shell.compile.format_code_name(self.file):
+                return f"cell {cell[1]}, line {self.number}  {text}"
+        return f"{PurePath(self.file).name}:{self.number}  {text}"
+
+
+@functools.cache
+def is_own_file(file: str) -> bool:
+    """Whether this is the user's code: not Python's, an installed package's or loaderlab's."""
+    if file.startswith("<"):
+        return file.startswith(PROMPTS) or (file == "<string>" and sys.argv[0] == "-c")
+    path = PurePath(file)
+    installed = {"site-packages", "dist-packages"} & set(path.parts)
+    return not installed and not any(map(path.is_relative_to, LIBRARY_FOLDERS))
+
+
+def is_own_function(value: Any) -> bool:
+    return type(value) is FunctionType and is_own_file(value.__code__.co_filename)
+
+
+@functools.lru_cache(1024)
+def assignments(cls: type) -> dict[str, Line]:
+    """For each attribute that the user's methods of this class set, the first line to set it."""
+    found: dict[str, Line] = {}
+    for base in cls.__mro__:
+        for method in filter(is_own_function, vars(base).values()):
+            for instruction in dis.get_instructions(method):
+                if instruction.opname == "STORE_ATTR":
+                    line = Line(method.__code__.co_filename, instruction.positions.lineno)  # type: ignore
+                    found.setdefault(instruction.argval, line)
+    return found

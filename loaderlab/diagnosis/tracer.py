@@ -1,0 +1,204 @@
+"""Time each line of the user's code, and the library functions that it calls.
+
+A sampling profiler would cost less, but Python lets it look only at calls and at the ends of loops,
+so it charges a slow operator such as `name in big_list` to a later line. It cannot count calls.
+"""
+
+import copy
+import functools
+import re
+import sys
+import timeit
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from itertools import islice
+from time import perf_counter
+from types import FrameType
+from typing import Any, NamedTuple
+
+from torch import nn
+
+from .attributes import Attribute
+from .functions import compiled_objects, name_of
+from .generators import Draws
+from .lines import Line, is_own_file
+from .samples import ARRAYS, contents, data_bytes, describe
+
+# Code that only passes a call on, and would tell the user nothing.
+PLUMBING = re.compile(
+    r"torch\.utils\.data\.(?!.*(Sampler|collate|TensorDataset))|torch\.(nn\.modules\.module|autograd)"
+    r"|loaderlab\.diagnosis|multiprocessing\.synchronize"
+)
+RANDOM = "random:", "numpy.random"
+COMPOSE = "Compose"
+
+
+class Place(NamedTuple):
+    """Where the program is."""
+
+    line: Line | str = ""  # the user's line or, where there is none, the outermost function
+    transform: str = ""  # the step of a Compose
+    calls: tuple[str, ...] = ()  # the library functions under those, outermost first
+
+
+NOWHERE = Place()
+
+
+@dataclass
+class Trace:
+    """What the tracer saw in one part of one batch."""
+
+    seconds: defaultdict[Place, float] = field(default_factory=lambda: defaultdict(float))
+    runs: Counter[Line | str] = field(default_factory=Counter)  # of each line
+    objects: set[tuple[Line, str]] = field(default_factory=set)  # the compiled objects on each line
+    inputs: dict[tuple[Line | str, str], str] = field(default_factory=dict)  # of each transform
+    names: set[str] = field(default_factory=set)  # of the attributes that the code uses
+    draws: set[tuple[Any, int, int]] = field(default_factory=set)
+    # Of the "calls" of the dataset that were followed to their end, "bytes read", and so on.
+    counts: Any = field(default_factory=Counter)
+
+
+@functools.lru_cache(20_000)
+def _enter(place: Place, name: str) -> Place:
+    if PLUMBING.match(name) or name in place.calls:
+        return place
+    return Place(place.line or name, place.transform, (*place.calls, name))
+
+
+def set_hooks(trace: Any = None, profile: Any = None) -> None:
+    sys.setprofile(None)
+    sys.settrace(trace)
+    sys.setprofile(profile if callable(profile) else None)  # cProfile's cannot be put back
+
+
+class Tracer:
+    """The callbacks for sys.setprofile and sys.settrace. The clock stops while they run.
+
+    It gives up once it has slowed the program by `allowance` seconds. `event_cost` is what Python
+    spends on each event outside the callback.
+    """
+
+    def __init__(self, allowance: float, generators: list[Attribute], event_cost: float) -> None:
+        self.allowance, self.event_cost = allowance, event_cost
+        self.draws = Draws(generators)
+        self.trace = Trace(draws=self.draws.seen)
+        self.place = NOWHERE
+        self.callers: dict[Any, Place] = {}
+        self.visits: Counter[Line] = Counter()  # in this call of the dataset
+        self.overhead = self.unchecked = self.events = 0.0
+        self.drawn, self.held = False, 0
+
+    def start(self) -> None:
+        self.since = perf_counter()
+        set_hooks(self.on_new_frame, self.on_event)
+
+    def on_new_frame(self, frame: FrameType, *_: Any) -> Any:
+        return self.on_line if is_own_file(frame.f_code.co_filename) else None
+
+    def on_line(self, frame: FrameType, event: str, _: Any) -> None:
+        if event == "line":
+            self.on_event(frame, event, None)
+
+    def on_event(self, frame: FrameType, event: str, argument: Any) -> None:
+        gap = perf_counter() - self.since
+        seconds = max(gap - self.event_cost, gap / 10)
+        place, previous = self.place, self.since
+        self.trace.seconds[place] += seconds
+        self.unchecked += seconds
+        self.events += 1
+        if event == "line":
+            self.start_line(frame)
+        elif event == "call":
+            self.callers[id(frame)] = place
+            if not place.line:  # this may be the start of a sample
+                self.visits.clear()
+                self.drawn, self.held, self.unchecked = False, 0, 0.0
+            self.start_function(frame)
+        elif event == "return":
+            self.place = self.callers.pop(id(frame), NOWHERE)
+            if place.line and not self.place.line:
+                self.end_sample(argument)
+        elif event == "c_call":
+            self.callers[id(frame), event] = place
+            if place.line:
+                self.place = _enter(place, name_of(argument))
+        else:
+            self.place = self.callers.pop((id(frame), "c_call"), place)
+        if self.overhead > self.allowance:
+            set_hooks()
+        self.since = perf_counter()
+        self.overhead += self.since - previous - seconds
+
+    def start_line(self, frame: FrameType) -> None:
+        line = Line(frame.f_code.co_filename, frame.f_lineno)
+        self.place = Place(line, self.place.transform)
+        self.trace.runs[line] += 1
+        self.visits[line] += 1
+        if self.visits[line] < 3:  # not on every turn of a loop
+            self.check_for_draw(frame.f_locals)
+            for name in compiled_objects(frame):
+                self.trace.objects.add((line, name))
+                self.drawn |= name.startswith(RANDOM)  # a new generator has no state to watch
+
+    def start_function(self, frame: FrameType) -> None:
+        code, module = frame.f_code, frame.f_globals.get("__name__")
+        line, transform, _ = self.place
+        name = f"{module}:{code.co_qualname}"
+        self.trace.names.update(code.co_names)
+        self.drawn |= name.startswith(RANDOM)
+        if code.co_name in ("__call__", "forward", "load") and "self" in frame.f_locals:
+            variables = dict(frame.f_locals)
+            owner = variables["self"]
+            name = f"{name_of(type(owner))}.{code.co_name}"  # which tells a JPEG from a PNG
+            if isinstance(owner, ARRAYS):
+                self.trace.inputs.setdefault((line, transform), "on " + describe(owner))
+            elif type(owner) is nn.Sequential or "transforms" in getattr(owner, "__dict__", ()):
+                self.place = Place(line or name, COMPOSE)
+            elif transform == COMPOSE:
+                self.place = Place(line, type(owner).__name__)
+                for array in _arrays(variables)[:1]:
+                    self.trace.inputs.setdefault(self.place[:2], "on " + describe(array))
+            self.check_for_draw(variables)
+        if is_own_file(code.co_filename):
+            self.place = Place(Line(code.co_filename, frame.f_lineno), self.place.transform)
+        else:
+            self.place = _enter(self.place, name)
+            if self.place.line and not line:
+                self.trace.runs[self.place.line] += 1
+
+    def check_for_draw(self, variables: dict[str, Any]) -> None:
+        """If nothing random has happened yet, a cache could have saved the time up to here."""
+        self.drawn = self.drawn or self.draws.happened()
+        if not self.drawn:
+            self.trace.counts["seconds before a draw"] += self.unchecked
+            self.unchecked = 0.0
+            self.held = sum(map(data_bytes, _arrays(variables))) or self.held
+
+    def end_sample(self, sample: Any) -> None:
+        self.check_for_draw({"sample": sample})
+        self.draws.happened()  # so that the next sample starts afresh
+        self.trace.counts.update({"calls": 1, "bytes at a draw": self.held})
+
+
+def _arrays(variables: dict[str, Any]) -> list[Any]:
+    found = {
+        id(value): value
+        for name, variable in variables.items()
+        if name != "self"
+        for value in islice(contents(variable, 2), 50)
+        if isinstance(value, ARRAYS)
+    }
+    return list(found.values())
+
+
+@functools.cache
+def event_cost() -> float:
+    """Measure what one event costs on this machine, from how much tracing slows ordinary code."""
+    nested = [[1] for _ in range(20)]
+    plain = min(timeit.repeat(lambda: copy.deepcopy(nested), number=1))
+    tracers = [Tracer(1.0, [], 0.0) for _ in range(5)]
+    for tracer in tracers:
+        tracer.start()
+        copy.deepcopy(nested)
+        set_hooks()
+    return (min(sum(each.trace.seconds.values()) for each in tracers) - plain) / tracer.events
