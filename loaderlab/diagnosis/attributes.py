@@ -4,16 +4,17 @@ import gc
 import inspect
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
-from types import FrameType, ModuleType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from torch.utils.data import Dataset
 
 from .lines import Line, assignments, is_own_function
-from .samples import ARRAYS, CONTAINERS, entries
+from .samples import ARRAYS, CONTAINERS, entries, variables_of
 
-MOST_OBJECTS = 5000
+MOST_OBJECTS = 10_000
 SKIPPED = str, bytes, int, float, property, ModuleType, FrameType
 
 
@@ -35,10 +36,10 @@ def _members(parent: Attribute) -> Iterator[Attribute]:
         for member in islice(entries(value), 30):
             yield Attribute(member, *inherited)
     elif not isinstance(value, ARRAYS):
-        cls = type(value)
-        for name, member in getattr(value, "__dict__", {}).items():
-            if name in assignments(cls) or isinstance(value, Dataset):
-                yield Attribute(member, name, assignments(cls).get(name, f"{cls.__name__}.{name}"))
+        cls, lines = type(value), assignments(type(value))
+        for name, member in variables_of(value).items():
+            if name in lines or isinstance(value, Dataset):
+                yield Attribute(member, name, lines.get(name, f"{cls.__name__}.{name}"))
             else:
                 yield Attribute(member, *inherited)
         for member in gc.get_referents(value)[:30]:  # its class, its slots, a partial's function
@@ -52,10 +53,9 @@ def attributes(root: Any) -> list[Attribute]:
     while queue and len(found) < MOST_OBJECTS:
         attribute = queue.popleft()
         value = attribute.value
-        of_a_library = inspect.isroutine(value) and not inspect.ismethod(value)
-        if id(value) in found or isinstance(value, SKIPPED):
-            continue
-        if is_own_function(value) or not of_a_library:
-            found[id(value)] = attribute
-            queue += _members(attribute)
+        with suppress(Exception):  # a proxy or a lazy object may refuse even to give its class
+            library_function = isinstance(value, FunctionType) and not is_own_function(value)
+            if not (id(value) in found or isinstance(value, SKIPPED) or library_function):
+                found[id(value)] = attribute
+                queue += _members(attribute)
     return list(found.values())

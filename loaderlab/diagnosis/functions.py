@@ -9,7 +9,8 @@ from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
-import torch
+
+NOT_LIBRARIES = sys.stdlib_module_names | {"__main__"}
 
 
 def library_of(name: str) -> str:
@@ -18,10 +19,9 @@ def library_of(name: str) -> str:
 
 
 def short_name(name: str) -> str:
-    """For a report: "Image.resize in PIL" for "PIL.Image:Image.resize"."""
-    library = library_of(name).strip("_").replace("builtins", "Python")
+    """For a report: "PIL.Image.resize" for "PIL.Image:Image.resize"."""
     function = name.partition(":")[2].partition(".<")[0].removeprefix("_VariableFunctionsClass.")
-    return f"{function} in {library}" if function else library
+    return f"{library_of(name).strip('_')}.{function}".strip(".").removeprefix("builtins.")
 
 
 def name_of(value: Any) -> str:
@@ -63,13 +63,16 @@ def compiled_objects(frame: FrameType) -> Iterator[str]:
     no reported call explains is put down to these objects.
     """
     for value in _values_on_line(frame):
-        if value is np or value is torch:
-            yield f"{value.__name__}:"
-        elif "cython_function" in type(getattr(value, "__func__", value)).__name__:
-            yield name_of(value)
+        if inspect.ismodule(value):
+            name = f"{value.__name__}:"
+        elif (
+            "cython_function" in type(value.__func__ if inspect.ismethod(value) else value).__name__
+        ):
+            name = name_of(value)
         else:
             cls = value if isinstance(value, type) else type(value)
+            if inspect.isfunction(cls.__init__) or issubclass(cls, np.generic):
+                continue
             name = name_of(cls)
-            in_python = inspect.isfunction(cls.__init__) or library_of(name) == "__main__"
-            if not in_python and library_of(name) not in sys.stdlib_module_names:
-                yield name
+        if library_of(name) not in NOT_LIBRARIES:
+            yield name

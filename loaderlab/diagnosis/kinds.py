@@ -2,11 +2,10 @@
 
 import functools
 import re
-import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .functions import library_of
+from .functions import NOT_LIBRARIES, library_of
 
 
 class Kind(NamedTuple):
@@ -140,13 +139,13 @@ KINDS = [
     Kind(
         "filtering or warping an image",
         r"[bB]lur|[gG]aussian|[aA]ffine|[rR]otat|[wW]arp|[eE]lastic|grid_sample|remap|ndimage"
-        r"|Image\.(filter|transform)|skimage",
+        r"|:Image\.(filter|transform)|skimage",
         "03",
         "The cost follows the number of pixels, so crop or shrink the image first.",
     ),
     Kind(
         "converting to float and normalising",
-        r"To(Tensor|Dtype)|to_tensor|to_dtype|ConvertImageDtype|[nN]ormali[sz]e|Tensor\.float",
+        r":To(Tensor|Dtype)\.|:to_tensor|to_dtype|ConvertImageDtype|[nN]ormali[sz]e|Tensor\.float",
         "09",
         "float32 is four times the size of uint8. Keep the samples as uint8, and convert and "
         "normalise each batch in one go, on the GPU if you have one.",
@@ -158,7 +157,7 @@ KINDS = [
         "Fetch only the columns that you use, as arrays, and a batch's rows in one call.",
     ),
     Kind(
-        "reading files",
+        "opening and reading files",
         r"\b_?io:(?!BytesIO)|\b(posix|nt|mmap|tarfile|zipfile|nibabel|safetensors):|npyio\S*:load"
         r"|PIL\.Image:open|nibabel",
         "13",
@@ -186,7 +185,7 @@ KINDS = [
         "arrays, join them with np.stack, and make the tensor with torch.from_numpy.",
     ),
     Kind(
-        "drawing random numbers",
+        "drawing random numbers or indices",
         r"\b_?random\b|\.rand\w*$|multinomial|Sampler",
         "10",
         "Draw many numbers in one call. np.random.choice(replace=False) shuffles every index, and "
@@ -195,7 +194,7 @@ KINDS = [
     Kind(
         "copying",
         r"copy|astype|clone|contiguous|stack|concatenate|\.cat$|Image\.(convert|crop|tobytes)"
-        r"|fromarray|flip",
+        r"|fromarray|flip|PILToTensor|ToImage|__array_interface__",
         "01",
         "Crop before you copy or convert, and leave out copies that nothing needs.",
     ),
@@ -225,6 +224,12 @@ SMALL_ROWS = Kind(
     "For small rows, the calls cost more than the data. Index a whole batch at once: pass a "
     "BatchSampler as sampler, with batch_size=None, or give the dataset a __getitems__.",
 )
+OVERHEAD = Kind(
+    "PyTorch's own overhead",
+    "",
+    "10",
+    "The DataLoader has a fixed cost for each batch, so larger batches waste less.",
+)
 PASSING = Kind(
     "passing batches between processes",
     "",
@@ -241,16 +246,16 @@ def classify(calls: tuple[str, ...]) -> tuple[Kind, str]:
     for kind in KINDS:
         if match := re.search(kind.pattern, chain):
             return kind, calls[chain.count(" ", 0, match.end())]
-    libraries = [name for name in calls if library_of(name) not in sys.stdlib_module_names]
+    libraries = [name for name in calls if library_of(name) not in NOT_LIBRARIES]
     if not libraries:
         return PYTHON, calls[0] if calls else ""
-    is_array = library_of(libraries[-1]) in ("numpy", "torch")
-    return ARITHMETIC if is_array else UNKNOWN, libraries[0]
+    is_array = library_of(libraries[-1]) in ("numpy", "torch", "cv2", "PIL")
+    return ARITHMETIC if is_array else UNKNOWN, libraries[-1]
 
 
 def most_telling(names: Iterable[str]) -> tuple[str, ...]:
     """Of the compiled objects on a line, the one whose kind is the most specific, if any."""
-    order = [*KINDS, UNKNOWN, ARITHMETIC, PYTHON]
-    return tuple(
-        sorted(names, key=lambda name: (order.index(classify((name,))[0]), -len(name)))[:1]
-    )
+    order = [*KINDS, UNKNOWN, ARITHMETIC]
+    # A module tells the least, since the calls of its functions are mostly seen.
+    ranked = sorted(names, key=lambda name: (name[-1] == ":", order.index(classify((name,))[0])))
+    return tuple(ranked[:1])

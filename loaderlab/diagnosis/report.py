@@ -106,34 +106,34 @@ def _parts(summary: Summary, watch: Watch) -> Iterator[str]:
     yield f"Loading a {'sample' if samples else 'batch'} {reads}returns {megabytes(returned)}."
 
 
+def _cache(summary: Summary, dataset_length: int) -> Iterator[str]:
+    counts, calls = summary.counts, summary.counts[LOADING, "calls"]
+    if not calls:
+        yield "The loading runs too many lines to follow them all, so those below are of its start."
+    # Reading from a cache is not free either, so it cannot help a sample that is quick already.
+    elif dataset_length and summary.samples and summary.parts[LOADING] > 1e-4 * summary.samples:
+        by_sample = calls > 1.5 or summary.samples == 1
+        size = counts[LOADING, "bytes at a draw"] / calls if by_sample else 0
+        room = f", and would take about {megabytes(size * dataset_length)}" if size else ""
+        yield _wrapped(
+            f"Of a sample's loading time, {summary.cacheable:.0%} passes before any random number is drawn. "
+            f"A cache (lesson 06) could save that part{room}."
+        )
+
+
 def _under_a_line(summary: Summary, line: Line | str) -> Iterator[str]:
-    functions = summary.shares(lambda work: work, line)
-    for number, (key, share) in enumerate(summary.shares(attrgetter("kind", "transform"), line)):
+    for number, (work, share) in enumerate(summary.shares(lambda work: work, line)):
         if number == 0 or share >= 0.03:
-            work = next(work for work, _ in functions if (work.kind, work.transform) == key)
-            details = "; ".join(filter(None, [work.transform, work.function]))
-            yield f"{share:12.0%}  {work.kind.name}" + (details and f" ({details})")
+            details = ", ".join(filter(None, [work.transform, summary.functions.get(work)]))
+            yield f"{share:12.0%}  {work.kind.name}" + (details and f": {details}")
 
 
 def _advice(summary: Summary, watch: Watch) -> Iterator[str]:
     for kind, share in summary.shares(attrgetter("kind"))[:3]:
         if share >= 0.12:
             yield f"For {kind.name} ({share:.0%}, lesson {kind.lesson}): {kind.advice}"
-    counts, loading = summary.counts, summary.parts[LOADING]
-    if not counts[LOADING, "calls"]:
-        yield "A sample runs too many lines to follow them all, so the shares are of its start."
-    elif watch.dataset_length and summary.samples:
-        share = counts[LOADING, "seconds before a draw"] / counts[LOADING, "seconds"]
-        size = counts[LOADING, "bytes at a draw"] / summary.samples * watch.dataset_length
-        # Reading a sample from a cache is not free either.
-        if share > 0.1 and share * loading > 1e-4 * summary.samples:
-            yield (
-                f"A cache (lesson 06) could save {share:.0%} of a sample's loading time: the share "
-                "that passes before any random number is drawn."
-                + (f" It would take about {megabytes(size)}." if size else "")
-            )
     # Workers cannot help with batches that cost less to load than to pass on.
-    if not (watch.workers or summary.opaque) and loading > 0.005:
+    if not (watch.workers or summary.opaque) and summary.parts[LOADING] > 0.005:
         yield "Workers (num_workers, lesson 08) could load several batches while the step runs."
 
 
@@ -154,7 +154,8 @@ def make_diagnosis(
         lines += ["", f"Fault: {fault} (lesson {lesson})", "  " + place]
         lines.append(_wrapped(" ".join(sentences), "  "))
     if watch.batches:
-        lines += ["", *_parts(summary, watch), "", "Where the time goes:"]
+        lines += ["", *_parts(summary, watch), *_cache(summary, watch.dataset_length)]
+        lines += ["", "Where the time goes:"]
         for line, share in summary.shares(attrgetter("line"))[:5]:
             if share >= 0.02:
                 name = str(line) if isinstance(line, Line) else short_name(line)

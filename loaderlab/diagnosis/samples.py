@@ -22,11 +22,16 @@ def entries(container: Any) -> Iterable[Any]:
     return container.values() if isinstance(container, dict) else container
 
 
+def variables_of(value: Any) -> dict[str, Any]:
+    """An object's attributes, without running its __getattr__."""
+    return dict(vars(value)) if type(value).__dictoffset__ else {}
+
+
 def contents(value: Any, depth: int = 5) -> Iterator[Any]:
     """The value and everything nested in it. A list of numbers counts as one value."""
     yield value
     if depth and not isinstance(value, ARRAYS) and not _is_numbers(value):
-        container = value if isinstance(value, CONTAINERS) else getattr(value, "__dict__", ())
+        container = value if isinstance(value, CONTAINERS) else variables_of(value)
         for entry in entries(container):
             yield from contents(entry, depth - 1)
 
@@ -40,7 +45,7 @@ def data_bytes(value: Any) -> int:
     if isinstance(value, Image.Image):
         return value.width * value.height * len(value.getbands())
     if isinstance(value, ARRAYS):
-        return value.itemsize * int(np.prod(value.shape))
+        return value.itemsize * (value.numel() if torch.is_tensor(value) else value.size)
     if isinstance(value, str | bytes):
         return len(value)
     if _is_numbers(value):
@@ -60,7 +65,9 @@ def memory_of(container: Any) -> float:
 
 
 def megabytes(count: float) -> str:
-    return f"{three_figures(count / 1e6)} MB" if count >= 1000 else f"{count:.0f} bytes"
+    if count >= 1e9:
+        return f"{three_figures(count / 1e9)} GB"
+    return f"{three_figures(count / 1e6)} MB" if count >= 1e4 else f"{count:,.0f} bytes"
 
 
 def describe(array: Any) -> str:

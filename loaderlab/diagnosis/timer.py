@@ -11,7 +11,7 @@ import torch
 
 from .attributes import Attribute
 from .samples import contents, data_bytes
-from .tracer import Trace, Tracer, event_cost, set_hooks
+from .tracer import Trace, Tracer, set_hooks
 
 SAMPLER, LOADING, COLLATING = "sampler", "loading samples", "collating"
 PASSING, OTHER = "passing to the main process", "other"
@@ -61,9 +61,10 @@ class Timer:
         self.inner_seconds = self.inner_overhead = 0.0
         self.tracer = None
         if allowance:
-            self.tracer = Tracer(allowance, generators or [], event_cost())
+            self.tracer = Tracer(allowance, generators or [])
             self.read_before = _bytes_read()
-            self.tracer.start()
+            self.tracer.since = perf_counter()
+            set_hooks(self.tracer.on_new_frame, self.tracer.on_event)
         self.started = perf_counter()
 
     def stop(self, result: Any = None) -> Timing:
@@ -76,7 +77,7 @@ class Timer:
             timing.trace, values = self.tracer.trace, list(contents(result))
             timing.trace.counts.update(
                 {
-                    "seconds": sum(timing.trace.seconds.values()),
+                    "results": result is not None,
                     "bytes read": _bytes_read() - self.read_before,
                     "bytes returned": sum(map(data_bytes, values)),
                     "tensors": sum(map(torch.is_tensor, values)),

@@ -4,12 +4,10 @@ A sampling profiler would cost less, but Python lets it look only at calls and a
 so it charges a slow operator such as `name in big_list` to a later line. It cannot count calls.
 """
 
-import copy
 import functools
 import re
 import sys
-import timeit
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 from itertools import islice
 from time import perf_counter
@@ -22,12 +20,12 @@ from .attributes import Attribute
 from .functions import compiled_objects, name_of
 from .generators import Draws
 from .lines import Line, is_own_file
-from .samples import ARRAYS, contents, data_bytes, describe
+from .samples import ARRAYS, contents, data_bytes, describe, variables_of
 
 # Code that only passes a call on, and would tell the user nothing.
 PLUMBING = re.compile(
     r"torch\.utils\.data\.(?!.*(Sampler|collate|TensorDataset))|torch\.(nn\.modules\.module|autograd)"
-    r"|loaderlab\.diagnosis|multiprocessing\.synchronize"
+    r"|loaderlab\.diagnosis|multiprocessing\.synchronize|builtins:next"
 )
 RANDOM = "random:", "numpy.random"
 COMPOSE = "Compose"
@@ -48,12 +46,14 @@ NOWHERE = Place()
 class Trace:
     """What the tracer saw in one part of one batch."""
 
-    seconds: defaultdict[Place, float] = field(default_factory=lambda: defaultdict(float))
+    seconds: Any = field(default_factory=Counter)  # by Place
+    events: Any = field(default_factory=Counter)  # by Place: how often Python called the tracer
     runs: Counter[Line | str] = field(default_factory=Counter)  # of each line
     objects: set[tuple[Line, str]] = field(default_factory=set)  # the compiled objects on each line
     inputs: dict[tuple[Line | str, str], str] = field(default_factory=dict)  # of each transform
     names: set[str] = field(default_factory=set)  # of the attributes that the code uses
     draws: set[tuple[Any, int, int]] = field(default_factory=set)
+    cut_short: bool = False
     # Of the "calls" of the dataset that were followed to their end, "bytes read", and so on.
     counts: Any = field(default_factory=Counter)
 
@@ -74,23 +74,24 @@ def set_hooks(trace: Any = None, profile: Any = None) -> None:
 class Tracer:
     """The callbacks for sys.setprofile and sys.settrace. The clock stops while they run.
 
-    It gives up once it has slowed the program by `allowance` seconds. `event_cost` is what Python
-    spends on each event outside the callback.
+    It gives up once it has slowed the program by `allowance` seconds.
     """
 
-    def __init__(self, allowance: float, generators: list[Attribute], event_cost: float) -> None:
-        self.allowance, self.event_cost = allowance, event_cost
+    def __init__(self, allowance: float, generators: list[Attribute]) -> None:
+        self.allowance = allowance
         self.draws = Draws(generators)
         self.trace = Trace(draws=self.draws.seen)
         self.place = NOWHERE
         self.callers: dict[Any, Place] = {}
-        self.visits: Counter[Line] = Counter()  # in this call of the dataset
-        self.overhead = self.unchecked = self.events = 0.0
-        self.drawn, self.held = False, 0
+        self.overhead = self.since = 0.0
+        self.start_sample()
 
-    def start(self) -> None:
-        self.since = perf_counter()
-        set_hooks(self.on_new_frame, self.on_event)
+    def start_sample(self) -> None:
+        self.visits: Counter[Line] = Counter()
+        self.drawn, self.held = False, 0
+        self.unchecked_seconds = self.unchecked_events = (
+            0.0  # since the last check for a random draw
+        )
 
     def on_new_frame(self, frame: FrameType, *_: Any) -> Any:
         return self.on_line if is_own_file(frame.f_code.co_filename) else None
@@ -100,19 +101,17 @@ class Tracer:
             self.on_event(frame, event, None)
 
     def on_event(self, frame: FrameType, event: str, argument: Any) -> None:
-        gap = perf_counter() - self.since
-        seconds = max(gap - self.event_cost, gap / 10)
-        place, previous = self.place, self.since
-        self.trace.seconds[place] += seconds
-        self.unchecked += seconds
-        self.events += 1
+        now, place = perf_counter(), self.place
+        self.trace.seconds[place] += now - self.since
+        self.trace.events[place] += 1
+        self.unchecked_seconds += now - self.since
+        self.unchecked_events += 1
         if event == "line":
             self.start_line(frame)
         elif event == "call":
             self.callers[id(frame)] = place
             if not place.line:  # this may be the start of a sample
-                self.visits.clear()
-                self.drawn, self.held, self.unchecked = False, 0, 0.0
+                self.start_sample()
             self.start_function(frame)
         elif event == "return":
             self.place = self.callers.pop(id(frame), NOWHERE)
@@ -125,9 +124,10 @@ class Tracer:
         else:
             self.place = self.callers.pop((id(frame), "c_call"), place)
         if self.overhead > self.allowance:
+            self.trace.cut_short = True
             set_hooks()
         self.since = perf_counter()
-        self.overhead += self.since - previous - seconds
+        self.overhead += self.since - now
 
     def start_line(self, frame: FrameType) -> None:
         line = Line(frame.f_code.co_filename, frame.f_lineno)
@@ -151,13 +151,13 @@ class Tracer:
             owner = variables["self"]
             name = f"{name_of(type(owner))}.{code.co_name}"  # which tells a JPEG from a PNG
             if isinstance(owner, ARRAYS):
-                self.trace.inputs.setdefault((line, transform), "on " + describe(owner))
-            elif type(owner) is nn.Sequential or "transforms" in getattr(owner, "__dict__", ()):
+                self.trace.inputs.setdefault((line, transform), describe(owner))
+            elif type(owner) is nn.Sequential or "transforms" in variables_of(owner):
                 self.place = Place(line or name, COMPOSE)
             elif transform == COMPOSE:
                 self.place = Place(line, type(owner).__name__)
                 for array in _arrays(variables)[:1]:
-                    self.trace.inputs.setdefault(self.place[:2], "on " + describe(array))
+                    self.trace.inputs.setdefault(self.place[:2], describe(array))
             self.check_for_draw(variables)
         if is_own_file(code.co_filename):
             self.place = Place(Line(code.co_filename, frame.f_lineno), self.place.transform)
@@ -170,8 +170,9 @@ class Tracer:
         """If nothing random has happened yet, a cache could have saved the time up to here."""
         self.drawn = self.drawn or self.draws.happened()
         if not self.drawn:
-            self.trace.counts["seconds before a draw"] += self.unchecked
-            self.unchecked = 0.0
+            self.trace.counts["seconds before a draw"] += self.unchecked_seconds
+            self.trace.counts["events before a draw"] += self.unchecked_events
+            self.unchecked_seconds = self.unchecked_events = 0.0
             self.held = sum(map(data_bytes, _arrays(variables))) or self.held
 
     def end_sample(self, sample: Any) -> None:
@@ -189,16 +190,3 @@ def _arrays(variables: dict[str, Any]) -> list[Any]:
         if isinstance(value, ARRAYS)
     }
     return list(found.values())
-
-
-@functools.cache
-def event_cost() -> float:
-    """Measure what one event costs on this machine, from how much tracing slows ordinary code."""
-    nested = [[1] for _ in range(20)]
-    plain = min(timeit.repeat(lambda: copy.deepcopy(nested), number=1))
-    tracers = [Tracer(1.0, [], 0.0) for _ in range(5)]
-    for tracer in tracers:
-        tracer.start()
-        copy.deepcopy(nested)
-        set_hooks()
-    return (min(sum(each.trace.seconds.values()) for each in tracers) - plain) / tracer.events
