@@ -31,15 +31,15 @@ def _members(parent: Attribute) -> Iterator[Attribute]:
     if is_own_function(value):
         variables = inspect.getclosurevars(value)
         for name, member in {**variables.globals, **variables.nonlocals}.items():
-            yield Attribute(member, name, name)
+            yield Attribute(member, name, f"The variable {name}")
     elif isinstance(value, CONTAINERS):
         for member in islice(entries(value), 30):
             yield Attribute(member, *inherited)
     elif not isinstance(value, ARRAYS):
-        cls, lines = type(value), assignments(type(value))
+        lines = assignments(type(value))
         for name, member in variables_of(value).items():
             if name in lines or isinstance(value, Dataset):
-                yield Attribute(member, name, lines.get(name, f"{cls.__name__}.{name}"))
+                yield Attribute(member, name, lines.get(name, f"{type(value).__name__}.{name}"))
             else:
                 yield Attribute(member, *inherited)
         for member in gc.get_referents(value)[:30]:  # its class, its slots, a partial's function

@@ -75,7 +75,7 @@ def _repeated_dataset(seen: Workers) -> Iterator[Finding]:
             yield Finding(
                 "every worker repeats the dataset",
                 "08",
-                f"{next(iter(traces[0].runs), 'The IterableDataset')}\n"
+                f"{next(iter(traces[0].runs), '__iter__')}\n"
                 "Two workers yielded the same items.\nIn __iter__, give each worker its own part, "
                 "by get_worker_info().id and .num_workers.",
             )
@@ -96,20 +96,14 @@ def _restarts(seen: Workers, batch_seconds: float) -> Iterator[Finding]:
 def _memory(seen: Workers) -> Iterator[Finding]:
     worker = seen.reports[0].worker
     readings = [each.memory for each in seen.reports if each.worker == worker and each.memory]
-    if len(readings) < 2:
-        return
-    first, previous, last = readings[0], readings[-2], readings[-1]
+    first, last = readings[0], readings[-1]
     samples, grown = last.samples - first.samples, last.private - first.private
     # A page that is copied from the main process turns private, but was already resident.
     copied = grown - (last.resident - first.resident)
-    in_epoch = seen.epoch_length * first.samples / seen.count
-    for key, (length, size) in last.containers.items():
+    for key, size in last.objects.items():
         name, place = key
-        added = size - first.containers.get(key, (0, 0))[1]
-        growing = length > previous.containers.get(key, (0, 0))[0]
-        expected = added * max(in_epoch / samples, 1) if growing else added
         is_read = any(name in trace.names for trace in _first_traces(seen))
-        if expected > 64e6 and min(added, 2 * grown) > 8e6:
+        if min(last.containers[key] - first.containers[key], 2 * grown) > 32e6:
             yield Finding(
                 "memory grows in each worker",
                 "12",
@@ -117,12 +111,12 @@ def _memory(seen: Workers) -> Iterator[Finding]:
                 f"by {megabytes(grown)} in {samples:,} samples.\nFill it before the workers start, "
                 "in one array or a memory map, or limit its size.",
             )
-        elif is_read and size > 8e6 and copied > max(size * min(samples / length, 1) / 4, 1e6):
+        elif is_read and size > 8e6 and copied > 1e6:
             yield Finding(
                 "workers copy the dataset",
                 "12",
-                f"{place}\nThis holds about {megabytes(size)} of Python objects, and a forked worker "
-                f"copies them as it reads them. One worker copied {megabytes(copied)} in "
+                f"{place}\nThis holds about {megabytes(size)} of Python objects, and a forked "
+                f"worker copies them as it reads them. One worker copied {megabytes(copied)} in "
                 f"{samples:,} samples.\nKeep it in NumPy arrays of numbers or bytes.",
             )
 

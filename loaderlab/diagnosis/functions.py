@@ -47,13 +47,11 @@ def _values_on_line(frame: FrameType) -> Iterator[Any]:
         if operation in ("LOAD_ATTR", "LOAD_METHOD"):
             value = inspect.getattr_static(value, argument, None)
             yield value
-        elif "LOAD_" in operation and "CONST" not in operation:
+        elif "LOAD_" in operation:
             # From Python 3.13, one instruction can load two variables.
             for name in argument if type(argument) is tuple else [argument]:
                 value = variables.get(name)
                 yield value
-        else:
-            value = None
 
 
 def compiled_objects(frame: FrameType) -> Iterator[str]:

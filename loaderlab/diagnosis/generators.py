@@ -2,6 +2,7 @@
 
 import pickle
 import random
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,21 +29,23 @@ def _state(generator: Any) -> int:
 
 
 class Draws:
-    """Follows some generators through one batch."""
+    """Follows some generators through one batch.
 
-    def __init__(self, generators: list[Attribute]) -> None:
-        self.generators = generators
-        self.first = self.last = self.states()
-        # (place, state at the start, a later state). Two workers that share one drew the same.
-        self.seen: set[tuple[Any, int, int]] = set()
+    It adds (place, first state, later state) to `seen`. Two workers that have one of these in
+    common drew the same numbers.
+    """
 
-    def states(self) -> list[int]:
-        return [_state(generator.value) for generator in self.generators]
+    def __init__(self, generators: Sequence[Attribute], seen: set[tuple[Any, int, int]]) -> None:
+        self.first = [(found.place, found.value, _state(found.value)) for found in generators]
+        self.seen, self.last = seen, set[Any]()
 
     def happened(self) -> bool:
         """Whether any generator has been used since the last call."""
-        previous, self.last = self.last, self.states()
-        for generator, first, last in zip(self.generators, self.first, self.last, strict=True):
-            if last != first:
-                self.seen.add((generator.place, first, last))
+        previous = self.last
+        self.last = {
+            (place, first, now)
+            for place, generator, first in self.first
+            if (now := _state(generator)) != first
+        }
+        self.seen |= self.last
         return self.last != previous

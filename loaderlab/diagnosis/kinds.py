@@ -138,14 +138,14 @@ KINDS = [
     ),
     Kind(
         "filtering or warping an image",
-        r"[bB]lur|[gG]aussian|[aA]ffine|[rR]otat|[wW]arp|[eE]lastic|grid_sample|remap|ndimage"
+        r"[bB]lur|[gG]aussian|Affine|:affine|[rR]otat|[wW]arp|[eE]lastic|grid_sample|remap|ndimage"
         r"|:Image\.(filter|transform)|skimage",
         "03",
         "The cost follows the number of pixels, so crop or shrink the image first.",
     ),
     Kind(
         "converting to float and normalising",
-        r":To(Tensor|Dtype)\.|:to_tensor|to_dtype|ConvertImageDtype|[nN]ormali[sz]e|Tensor\.float",
+        r":To(Tensor|Dtype)\.|:to_tensor|to_dtype|ConvertImageDtype|convert_image_dtype|ScaleIntensity|[nN]ormali[sz]e|Tensor\.float",
         "09",
         "float32 is four times the size of uint8. Keep the samples as uint8, and convert and "
         "normalise each batch in one go, on the GPU if you have one.",
@@ -230,7 +230,7 @@ OVERHEAD = Kind(
     "10",
     "The DataLoader has a fixed cost for each batch, so larger batches waste less.",
 )
-PASSING = Kind(
+TRANSFER = Kind(
     "passing batches between processes",
     "",
     "12",

@@ -21,9 +21,6 @@ class Line(NamedTuple):
 
     def __str__(self) -> str:
         text = linecache.getline(*self).strip()
-        for following in range(self.number + 1, self.number + 4):
-            if text.count("(") > text.count(")"):
-                text += " " + linecache.getline(self.file, following).strip()
         shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
         # Colab's IPython 7 cannot give the number of a cell.
         if shell and hasattr(shell.compile, "format_code_name"):  # noqa: SIM102
@@ -36,7 +33,7 @@ class Line(NamedTuple):
 def is_own_file(file: str) -> bool:
     """Whether this is the user's code: not Python's, an installed package's or loaderlab's."""
     if file.startswith("<"):
-        return file.startswith(PROMPTS) or (file == "<string>" and sys.argv[0] == "-c")
+        return file.startswith(PROMPTS)
     path = PurePath(file)
     installed = {"site-packages", "dist-packages"} & set(path.parts)
     return not installed and not any(map(path.is_relative_to, LIBRARY_FOLDERS))
@@ -48,12 +45,14 @@ def is_own_function(value: Any) -> bool:
 
 @functools.lru_cache(1024)
 def assignments(cls: type) -> dict[str, Line]:
-    """For each attribute that the user's methods of this class set, the first line to set it."""
-    found: dict[str, Line] = {}
-    for base in cls.__mro__:
-        for method in filter(is_own_function, vars(base).values()):
-            for instruction in dis.get_instructions(method):
-                if instruction.opname == "STORE_ATTR":
-                    line = Line(method.__code__.co_filename, instruction.positions.lineno)  # type: ignore
-                    found.setdefault(instruction.argval, line)
-    return found
+    """For each attribute that the user's methods of this class set, a line that sets it.
+
+    Where several methods do, the first one is taken, which is usually __init__.
+    """
+    return {
+        instruction.argval: Line(method.__code__.co_filename, instruction.positions.lineno)  # type: ignore
+        for base in cls.__mro__
+        for method in filter(is_own_function, reversed(vars(base).values()))
+        for instruction in dis.get_instructions(method)
+        if instruction.opname == "STORE_ATTR"
+    }

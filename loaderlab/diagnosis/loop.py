@@ -2,13 +2,13 @@
 
 import inspect
 import math
-import numbers
-import os
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
+from numbers import Real
 from time import perf_counter
 from typing import Any
+from unittest.mock import patch
 
 from torch.utils.data import DataLoader, IterableDataset, default_collate
 
@@ -19,7 +19,7 @@ from .attributes import attributes
 from .gain import replay
 from .report import Diagnosis, make_diagnosis
 from .summary import Summary
-from .watch import Watch, watching_dataloaders
+from .watch import Watch, watched_iter
 
 WORTH_HAVING = 1.15  # a smaller gain than this does not make a job input-bound
 MOST_FROM_AN_ITERATOR = 50
@@ -37,14 +37,11 @@ def _as_batches(data: Any, holds_loader: bool) -> Any:
         raise TypeError(f"diagnose needs an instance, not a class: pass {data.__name__}(...)")
     if inspect.isgeneratorfunction(data) or (holds_loader and isinstance(data, Iterable)):
         return data
-    indexed = hasattr(data, "__getitem__") and hasattr(data, "__len__")
-    if isinstance(data, str | bytes | os.PathLike | Mapping) or not (
-        indexed or isinstance(data, Iterable)
-    ):
+    indexed = hasattr(data, "__getitem__")
+    if isinstance(data, str | bytes | Mapping) or not (indexed or isinstance(data, Iterable)):
         raise TypeError(
             "diagnose needs a Dataset or DataLoader, or an iterable of batches, "
-            f"not {type(data).__name__}"
-            + (": call it, and pass the result" if callable(data) else "")
+            f"not a {type(data).__name__}. Build your loader, and pass that"
         )
     if isinstance(data, IterableDataset) or (indexed and not isinstance(data, list | tuple)):
         return DataLoader(data, 32, collate_fn=_collate_if_possible)
@@ -108,9 +105,9 @@ def diagnose(
         >>> loader = DataLoader(MyDataset(), batch_size=32, num_workers=2)
         >>> print(diagnose(loader, step=lambda batch: model(batch[0]).sum().backward()))
     """
-    if step is not None and (isinstance(step, type) or not callable(step)):
+    if step is not None and not callable(step):
         raise TypeError(f"step must be a function of one batch, not a {type(step).__name__}")
-    if not isinstance(budget, numbers.Real) or not 0 <= budget < math.inf:
+    if not isinstance(budget, Real) or not 0 <= budget < math.inf:
         raise ValueError(f"budget must be a number of seconds, not {budget!r}")
     loaders: Any = [
         found.value for found in attributes(data) if isinstance(found.value, DataLoader)
@@ -120,10 +117,12 @@ def diagnose(
     watch = Watch(data, max(budget / 12, 0.05), effort=0.05 if step else 0.5)
     gains: list[float] = []
     step_seconds, failure = 0.0, ""
-    with seeded_globals(0), watching_dataloaders(), closing(watch), ExitStack() as stack:
+    # This reaches a DataLoader even where it is hidden in a wrapper.
+    hooked = patch.object(DataLoader, "__iter__", watched_iter)
+    with seeded_globals(0), hooked, closing(watch), ExitStack() as stack:
         for loader in loaders:
             if type(loader).__module__.startswith("loaderlab."):
-                stack.callback(loader.set_epoch, _next_epoch(loader))
+                stack.callback(loader.set_epoch, loader.dataset.epoch)
         try:
             with closing(_batches(data, watch, budget)) as batches:  # type: ignore[type-var]
                 if step:
@@ -131,7 +130,7 @@ def diagnose(
                 for _ in batches:
                     pass
             # Random draws that repeat in every epoch show only when the workers start again.
-            if watch.workers and watch.start_seconds + watch.waited / watch.batches < budget / 4:
+            if watch.batches > 8 * watch.worker_count and 0 < watch.start_seconds < budget / 2:
                 list(_batches(data, watch, 0))
         except Exception as error:
             if not any(seen.shared_files for seen in watch.workers):
@@ -148,7 +147,3 @@ def diagnose(
     if isinstance(data, Iterator):
         verdict += f" This iterator cannot be rewound, and {watch.batches} of its batches are gone."
     return make_diagnosis(watch, summary, step_seconds, verdict, gain, bound)
-
-
-def _next_epoch(loader: Any) -> int:
-    return loader.dataset.epoch

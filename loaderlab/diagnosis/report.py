@@ -22,7 +22,8 @@ class Hotspot(NamedTuple):
     """One of the costliest lines.
 
     Attributes:
-        function: The line's file, number and text. Where none of your code runs, a library function.
+        function: The line's file, number and text. Or a library's function, if no line of
+            yours is running.
         share: Its part of a batch's time, from 0 to 1, with the libraries that it calls.
         calls: How often it runs for each sample.
         kind: The kind of work that takes most of its time, such as "decoding JPEG".
@@ -72,29 +73,28 @@ class Diagnosis:
         from ..display import charts  # on demand, since it loads matplotlib
 
         note(self)
-        if bars := {kind: percent for kind, percent in self._percentages.items() if percent}:
-            charts.bars(bars, "share of a batch's time (%)", "Where the time goes")
+        if self._percentages:
+            charts.bars(self._percentages, "share of a batch's time (%)", "Where the time goes")
 
 
-def _wrapped(text: str, indent: str = "") -> str:
-    return textwrap.fill(text, 100, initial_indent=indent, subsequent_indent=indent)
+_wrapped = textwrap.TextWrapper(100).fill
+_indented = textwrap.TextWrapper(100, "  ", "  ", break_long_words=False).fill
 
 
 def _parts(summary: Summary, watch: Watch) -> Iterator[str]:
     samples, seconds, counts = summary.samples, summary.seconds, summary.counts
-    if samples:
-        yield (
-            f"A batch of {counted(round(samples), 'sample')} takes {duration(seconds)} of work, "
-            f"or {duration(seconds / samples)} a sample:"
-        )
-    else:
-        yield f"A batch takes {duration(seconds)} of work:"
+    each = (
+        f" That is {duration(seconds / samples)} for each of its {samples:.0f} samples."
+        if samples
+        else ""
+    )
+    yield f"A batch takes {duration(seconds)} of work.{each}"
     for part, time in summary.parts.items():
         yield f"{time / seconds:6.0%}  {duration(time):>8}  {part}"
     for seen in watch.workers[-1:]:
         yield (
-            f"Loading and collating run in {counted(seen.count, 'worker')}. Starting workers by "
-            f"{seen.context.get_start_method()} takes {duration(watch.start_seconds)}, "
+            f"Loading and collating run in {counted(seen.count, 'worker')}. "
+            f"Starting workers takes {duration(watch.start_seconds)}, "
             f"{'once' if seen.persistent else 'in every epoch'}.\n"
             f"Each batch passes {counted(round(counts[COLLATING, 'tensors']), 'tensor')} and "
             f"{megabytes(counts[COLLATING, 'bytes returned'])} to the main process."
@@ -116,14 +116,14 @@ def _cache(summary: Summary, dataset_length: int) -> Iterator[str]:
         size = counts[LOADING, "bytes at a draw"] / calls if by_sample else 0
         room = f", and would take about {megabytes(size * dataset_length)}" if size else ""
         yield _wrapped(
-            f"Of a sample's loading time, {summary.cacheable:.0%} passes before any random number is drawn. "
-            f"A cache (lesson 06) could save that part{room}."
+            f"Of a sample's loading time, {summary.cacheable:.0%} passes before any random number "
+            f"is drawn. A cache (lesson 06) could save that part{room}."
         )
 
 
 def _under_a_line(summary: Summary, line: Line | str) -> Iterator[str]:
-    for number, (work, share) in enumerate(summary.shares(lambda work: work, line)):
-        if number == 0 or share >= 0.03:
+    for work, share in summary.shares(lambda work: work, line)[:6]:
+        if share >= 0.02:
             details = ", ".join(filter(None, [work.transform, summary.functions.get(work)]))
             yield f"{share:12.0%}  {work.kind.name}" + (details and f": {details}")
 
@@ -150,22 +150,20 @@ def make_diagnosis(
     findings = find_faults(watch, max(total / (watch.worker_count or 1), step_seconds))
     hotspots, lines = [], [_wrapped(verdict)]
     for fault, lesson, evidence in findings:
-        place, *sentences = evidence.split("\n")
-        lines += ["", f"Fault: {fault} (lesson {lesson})", "  " + place]
-        lines.append(_wrapped(" ".join(sentences), "  "))
+        lines += ["", f"Fault: {fault} (lesson {lesson})", *map(_indented, evidence.split("\n"))]
     if watch.batches:
         lines += ["", *_parts(summary, watch), *_cache(summary, watch.dataset_length)]
         lines += ["", "Where the time goes:"]
         for line, share in summary.shares(attrgetter("line"))[:5]:
-            if share >= 0.02:
+            if share >= 0.03:
                 name = str(line) if isinstance(line, Line) else short_name(line)
                 kind = summary.shares(attrgetter("kind.name"), line)[0][0]
                 hotspots.append(Hotspot(name, share, (summary.runs[line] or 1) / samples, kind))
                 lines += [f"{share:6.0%}  {name[:120]}", *_under_a_line(summary, line)]
-        advice = ["-" + _wrapped(text, "  ")[1:] for text in _advice(summary, watch)]
+        advice = ["-" + _indented(text)[1:] for text in _advice(summary, watch)]
         if advice and input_bound is not False:
             lines += ["", "What to try:", *advice]
-    bars = {name: round(100 * share) for name, share in summary.shares(attrgetter("kind.name"))}
+    bars = {name: round(100 * share) for name, share in summary.shares(attrgetter("kind.name"))[:5]}
     seconds = (total - summary.parts.get(PASSING, 0)) / samples
     return Diagnosis(
         input_bound, gain, seconds, summary.parts, hotspots, findings, "\n".join(lines), bars

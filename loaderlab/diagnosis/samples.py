@@ -1,6 +1,5 @@
 """Look inside a sample or a batch: its arrays, its size and its fingerprint."""
 
-import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -53,20 +52,18 @@ def data_bytes(value: Any) -> int:
     return 8 if isinstance(value, NUMBERS) else 0
 
 
-def memory_of(container: Any) -> float:
-    """Estimate the memory that a container's entries take, from the first few."""
+def memory_of(container: Any, most: float) -> float:
+    """Estimate the bytes that a container's entries take, counting up to `most` for each value."""
     first = list(islice(entries(container), 16))
     total = sum(
-        32 * len(value) if _is_numbers(value) else max(data_bytes(value), sys.getsizeof(value))
+        32 * len(value) if _is_numbers(value) else min(data_bytes(value) + 64, most)
         for entry in first
         for value in islice(contents(entry), 1000)
     )
-    return total * len(container) / max(len(first), 1)
+    return total * len(container) / len(first)
 
 
 def megabytes(count: float) -> str:
-    if count >= 1e9:
-        return f"{three_figures(count / 1e9)} GB"
     return f"{three_figures(count / 1e6)} MB" if count >= 1e4 else f"{count:,.0f} bytes"
 
 

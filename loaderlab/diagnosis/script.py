@@ -2,11 +2,9 @@
 
 import functools
 import multiprocessing
-import os
 import runpy
 import sys
 import threading
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -28,10 +26,14 @@ class Session:
     """The loaders of one script, and the time that its loop has taken."""
 
     def __init__(self, seconds: float) -> None:
-        self.seconds, self.output = seconds, sys.stdout
+        self.seconds = seconds
         self.watches: dict[tuple[int, str], Watch] = {}
-        self.waits: Any = Counter()  # seconds, by the same keys
-        self.elapsed, self.last, self.stops = 0.0, 0.0, 0
+        self.stopped = False
+        self.working = self.last = 0.0  # `working` is the time between batches
+
+    @property
+    def waited(self) -> float:
+        return sum(watch.waited for watch in self.watches.values())
 
     def watch_class(self, cls: Any, method: Any) -> None:
         def __iter__(loader: DataLoader) -> Any:
@@ -40,49 +42,40 @@ class Session:
         if method:
             cls.__iter__ = __iter__
 
-    def timed(self, key: tuple[int, str], function: Callable[[Any], Any], argument: Any) -> Any:
+    def timed(self, watch: Watch, function: Callable[[Any], Any], argument: Any) -> Any:
         if not _in_the_loop():
             return function(argument)
-        if self.elapsed >= self.seconds:
-            self.stops += 1
-            if self.stops > 3:  # the script catches even SystemExit, and might never end
-                self.report()
-                _exit_now()
-            sys.exit(0)  # which `except Exception` does not catch
-        watch = self.watches[key]
         # A script often looks at one batch and then builds its model. That is not its loop.
         if watch.batches > 1:
-            self.elapsed += perf_counter() - self.last
-        started, before = watch.batches, watch.waited
+            self.working += perf_counter() - self.last
         try:
+            if self.working + self.waited >= self.seconds:
+                self.stopped = True
+                sys.exit(0)  # which `except Exception` does not catch
             return watch.timed(function, argument)
         finally:
-            waited = watch.waited - before if started else 0
-            self.waits[key] += waited
-            self.elapsed += waited
             self.last = perf_counter()
 
     def report(self) -> None:
-        waited, text = self.waits.total(), "loaderlab saw no loop over a DataLoader."
-        if self.elapsed:
+        total, text = self.working + self.waited, "loaderlab saw no loop over a DataLoader."
+        if total:
             text = (
-                f"loaderlab watched the loop for {duration(self.elapsed)}. "
-                f"It spent {waited / self.elapsed:.0%} of that time waiting for data."
+                f"loaderlab watched the loop for {duration(total)}. "
+                f"It spent {self.waited / total:.0%} of that time waiting for data."
             )
-        batches = sum(watch.batches for watch in self.watches.values())
-        for key, seconds in self.waits.most_common(3):
-            watch, share = self.watches[key], seconds / (self.elapsed or 1)
+        step_seconds = self.working / (sum(watch.batches for watch in self.watches.values()) or 1)
+        for (_, name), watch in sorted(self.watches.items(), key=lambda item: -item[1].waited)[:3]:
             watch.close()
-            verdict = f"== {key[1]}: the loop waited for it {share:.0%} of the time."
-            step_seconds = (self.elapsed - waited) / (batches or 1)
+            share = watch.waited / (total or 1)
+            verdict = f"== {name}: the loop waited for it {share:.0%} of the time."
             bound = share > WORTH_HAVING
-            text += (
-                f"\n\n{make_diagnosis(watch, Summary(watch), step_seconds, verdict, None, bound)}"
+            text += "\n\n" + str(
+                make_diagnosis(watch, Summary(watch), step_seconds, verdict, None, bound)
             )
-        print("\n" + text, file=self.output, flush=True)
+        print("\n" + text, file=sys.__stdout__, flush=True)
 
 
-class _Epoch:
+class _Epoch(Iterator[Any]):
     """Stands in for a loader's iterator."""
 
     def __init__(self, session: Session, loader: Any, method: Callable[..., Any]) -> None:
@@ -90,12 +83,9 @@ class _Epoch:
         with suppress(TypeError, NotImplementedError):
             name += f", {len(loader):,} batches an epoch"
         key = id(loader.dataset), name  # since a loader may be built again for every epoch
-        session.watches.setdefault(key, Watch(loader, 0.5, effort=0.05))
-        self.timed = functools.partial(session.timed, key)
+        watch = session.watches.setdefault(key, Watch(loader, 0.5, effort=0.05))
+        self.timed = functools.partial(session.timed, watch)
         self.batches = self.timed(method, loader)
-
-    def __iter__(self) -> Iterator[Any]:
-        return self
 
     def __len__(self) -> int:
         return len(self.batches)
@@ -108,12 +98,6 @@ def _in_the_loop() -> bool:
     """False inside another loader, and on another thread or in another process."""
     on_main_thread = threading.current_thread() is threading.main_thread()
     return on_main_thread and not running.timer and not multiprocessing.parent_process()
-
-
-def _exit_now() -> None:
-    for child in multiprocessing.active_children():
-        child.terminate()
-    os._exit(0)
 
 
 def run_script(script: Path, arguments: Sequence[str], seconds: float) -> int:
@@ -131,7 +115,7 @@ def run_script(script: Path, arguments: Sequence[str], seconds: float) -> int:
         finally:
             session.report()
     except SystemExit:
-        if not session.stops:
+        if not session.stopped:
             raise
     except Exception as error:
         frames = error.__traceback__

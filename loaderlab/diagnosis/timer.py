@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
@@ -40,7 +41,7 @@ def _bytes_read() -> int:
     if sys.platform == "darwin":  # which keeps no count
         return 0
     counters = psutil.Process().io_counters()
-    return counters.read_chars if sys.platform == "linux" else counters.read_bytes
+    return getattr(counters, "read_chars", counters.read_bytes)  # Linux, or else Windows
 
 
 class Timer:
@@ -52,7 +53,7 @@ class Timer:
     watch: Any = None  # the Watch that is asking for a batch, on the outermost timer
 
     def __init__(
-        self, part: str, allowance: float = 0.0, generators: list[Attribute] | None = None
+        self, part: str, allowance: float = 0.0, generators: Sequence[Attribute] = ()
     ) -> None:
         self.created = perf_counter()
         self.hooks: Any = sys.gettrace(), sys.getprofile()
@@ -61,7 +62,7 @@ class Timer:
         self.inner_seconds = self.inner_overhead = 0.0
         self.tracer = None
         if allowance:
-            self.tracer = Tracer(allowance, generators or [])
+            self.tracer = Tracer(allowance, generators)
             self.read_before = _bytes_read()
             self.tracer.since = perf_counter()
             set_hooks(self.tracer.on_new_frame, self.tracer.on_event)
@@ -71,8 +72,8 @@ class Timer:
         stopped = perf_counter()
         set_hooks()
         overhead = self.inner_overhead + (self.tracer.overhead if self.tracer else 0)
-        self.total = max(stopped - self.started - overhead, self.inner_seconds)
-        timing = Timing(self.part, self.total - self.inner_seconds)
+        self.total = stopped - self.started - overhead
+        timing = Timing(self.part, max(self.total - self.inner_seconds, 0))
         if self.tracer:
             timing.trace, values = self.tracer.trace, list(contents(result))
             timing.trace.counts.update(

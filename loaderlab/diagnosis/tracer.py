@@ -8,13 +8,11 @@ import functools
 import re
 import sys
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from itertools import islice
 from time import perf_counter
 from types import FrameType
 from typing import Any, NamedTuple
-
-from torch import nn
 
 from .attributes import Attribute
 from .functions import compiled_objects, name_of
@@ -42,20 +40,19 @@ class Place(NamedTuple):
 NOWHERE = Place()
 
 
-@dataclass
 class Trace:
-    """What the tracer saw in one part of one batch."""
+    """What the tracer saw. Every attribute has an `update` method, by which traces are added."""
 
-    seconds: Any = field(default_factory=Counter)  # by Place
-    events: Any = field(default_factory=Counter)  # by Place: how often Python called the tracer
-    runs: Counter[Line | str] = field(default_factory=Counter)  # of each line
-    objects: set[tuple[Line, str]] = field(default_factory=set)  # the compiled objects on each line
-    inputs: dict[tuple[Line | str, str], str] = field(default_factory=dict)  # of each transform
-    names: set[str] = field(default_factory=set)  # of the attributes that the code uses
-    draws: set[tuple[Any, int, int]] = field(default_factory=set)
-    cut_short: bool = False
-    # Of the "calls" of the dataset that were followed to their end, "bytes read", and so on.
-    counts: Any = field(default_factory=Counter)
+    def __init__(self) -> None:
+        self.seconds: Any = Counter()  # by Place
+        self.events: Any = Counter()  # by Place: how often Python called the tracer
+        self.runs: Any = Counter()  # by line
+        self.counts: Any = Counter()  # "calls" of the dataset, "bytes read", and so on
+        self.objects: set[tuple[Line, str]] = set()  # the compiled objects on each line
+        self.inputs: dict[Any, str] = {}  # by line and transform
+        self.names: set[str] = set()  # of the attributes that the code uses
+        self.draws: set[tuple[Any, int, int]] = set()  # see Draws
+        self.after_a_draw: set[Place] = set()
 
 
 @functools.lru_cache(20_000)
@@ -66,7 +63,6 @@ def _enter(place: Place, name: str) -> Place:
 
 
 def set_hooks(trace: Any = None, profile: Any = None) -> None:
-    sys.setprofile(None)
     sys.settrace(trace)
     sys.setprofile(profile if callable(profile) else None)  # cProfile's cannot be put back
 
@@ -77,57 +73,51 @@ class Tracer:
     It gives up once it has slowed the program by `allowance` seconds.
     """
 
-    def __init__(self, allowance: float, generators: list[Attribute]) -> None:
-        self.allowance = allowance
-        self.draws = Draws(generators)
-        self.trace = Trace(draws=self.draws.seen)
+    def __init__(self, allowance: float, generators: Sequence[Attribute]) -> None:
+        self.allowance, self.trace = allowance, Trace()
+        self.draws = Draws(generators, self.trace.draws)
         self.place = NOWHERE
         self.callers: dict[Any, Place] = {}
         self.overhead = self.since = 0.0
         self.start_sample()
 
-    def start_sample(self) -> None:
-        self.visits: Counter[Line] = Counter()
-        self.drawn, self.held = False, 0
-        self.unchecked_seconds = self.unchecked_events = (
-            0.0  # since the last check for a random draw
-        )
-
     def on_new_frame(self, frame: FrameType, *_: Any) -> Any:
-        return self.on_line if is_own_file(frame.f_code.co_filename) else None
-
-    def on_line(self, frame: FrameType, event: str, _: Any) -> None:
-        if event == "line":
-            self.on_event(frame, event, None)
+        return self.on_event if is_own_file(frame.f_code.co_filename) else None
 
     def on_event(self, frame: FrameType, event: str, argument: Any) -> None:
         now, place = perf_counter(), self.place
         self.trace.seconds[place] += now - self.since
         self.trace.events[place] += 1
-        self.unchecked_seconds += now - self.since
-        self.unchecked_events += 1
-        if event == "line":
-            self.start_line(frame)
-        elif event == "call":
-            self.callers[id(frame)] = place
-            if not place.line:  # this may be the start of a sample
-                self.start_sample()
-            self.start_function(frame)
-        elif event == "return":
-            self.place = self.callers.pop(id(frame), NOWHERE)
-            if place.line and not self.place.line:
-                self.end_sample(argument)
-        elif event == "c_call":
-            self.callers[id(frame), event] = place
-            if place.line:
-                self.place = _enter(place, name_of(argument))
-        else:
-            self.place = self.callers.pop((id(frame), "c_call"), place)
-        if self.overhead > self.allowance:
-            self.trace.cut_short = True
+        self.unchecked.add(place)
+        try:
+            if event == "line":
+                self.start_line(frame)
+            elif event == "call":
+                self.callers[id(frame)] = place
+                self.start_function(frame)
+            elif event == "return":
+                self.place = self.callers.get(id(frame), NOWHERE)
+                if place.line and not self.place.line:
+                    self.end_sample(argument)
+            elif event == "c_call":
+                self.callers[id(frame), event] = place
+                if place.line:
+                    self.place = _enter(place, name_of(argument))
+            elif event != "exception":
+                self.place = self.callers.pop((id(frame), "c_call"), place)
+        except Exception:
+            pass  # an object that refuses to be inspected must not make the user's code fail
+        # It is best to stop between two samples, so that no line is counted more than another.
+        if self.overhead > self.allowance / (1 if self.place.line else 2):
+            self.trace.counts["cut short"] = 1
             set_hooks()
         self.since = perf_counter()
         self.overhead += self.since - now
+
+    def start_sample(self) -> None:
+        self.visits: Counter[Line] = Counter()
+        self.drawn, self.held = False, 0
+        self.unchecked: set[Place] = set()  # since the last check that found no random draw
 
     def start_line(self, frame: FrameType) -> None:
         line = Line(frame.f_code.co_filename, frame.f_lineno)
@@ -152,12 +142,13 @@ class Tracer:
             name = f"{name_of(type(owner))}.{code.co_name}"  # which tells a JPEG from a PNG
             if isinstance(owner, ARRAYS):
                 self.trace.inputs.setdefault((line, transform), describe(owner))
-            elif type(owner) is nn.Sequential or "transforms" in variables_of(owner):
+            elif "transforms" in variables_of(owner):
                 self.place = Place(line or name, COMPOSE)
             elif transform == COMPOSE:
                 self.place = Place(line, type(owner).__name__)
                 for array in _arrays(variables)[:1]:
-                    self.trace.inputs.setdefault(self.place[:2], describe(array))
+                    text = f"{self.place.transform} on {describe(array)}"
+                    self.trace.inputs.setdefault(self.place[:2], text)
             self.check_for_draw(variables)
         if is_own_file(code.co_filename):
             self.place = Place(Line(code.co_filename, frame.f_lineno), self.place.transform)
@@ -170,15 +161,15 @@ class Tracer:
         """If nothing random has happened yet, a cache could have saved the time up to here."""
         self.drawn = self.drawn or self.draws.happened()
         if not self.drawn:
-            self.trace.counts["seconds before a draw"] += self.unchecked_seconds
-            self.trace.counts["events before a draw"] += self.unchecked_events
-            self.unchecked_seconds = self.unchecked_events = 0.0
+            self.unchecked.clear()
             self.held = sum(map(data_bytes, _arrays(variables))) or self.held
 
     def end_sample(self, sample: Any) -> None:
         self.check_for_draw({"sample": sample})
         self.draws.happened()  # so that the next sample starts afresh
         self.trace.counts.update({"calls": 1, "bytes at a draw": self.held})
+        self.trace.after_a_draw |= self.unchecked
+        self.start_sample()
 
 
 def _arrays(variables: dict[str, Any]) -> list[Any]:

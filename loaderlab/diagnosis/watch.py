@@ -1,11 +1,10 @@
 """Watch a loader while a loop uses it, and collect the timings of its batches."""
 
-import multiprocessing
 import random
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -30,7 +29,6 @@ class Workers:
 
     count: int
     persistent: bool
-    context: Any  # the multiprocessing module, or one of its contexts
     hooks: Hooks
     reports: list[WorkerReport] = field(default_factory=list)
     starts: dict[float, float] = field(default_factory=dict)  # seconds, by when each began
@@ -52,13 +50,10 @@ class Watch:
         self.first_batch: list[Timing] = []  # kept apart, for it pays for imports and caches
         self.workers: list[Workers] = []
         self.copies: Any = weakref.WeakKeyDictionary()
-        self.batches = self.prefetched = self.dataset_length = 0
-        self.waited, self.credit = 0.0, 0.1
+        self.batches = self.worker_count = self.prefetched = self.dataset_length = 0
+        self.waited = 0.0  # since the first batch
+        self.credit = 0.1  # seconds that tracing may still cost
         self.coin = random.Random(0)
-
-    @property
-    def worker_count(self) -> int:
-        return self.workers[-1].count if self.workers else 0
 
     @property
     def start_seconds(self) -> float:
@@ -83,9 +78,8 @@ class Watch:
         try:
             result = function(argument)
         finally:
-            timing = timer.stop(result if function is next else None)
-            self.waited += timer.total
-            self.add(timing)
+            self.add(timer.stop(result if function is next else None))
+            self.waited += timer.total if self.batches else 0
         if function is next:
             self.batches += 1
         return result
@@ -111,12 +105,12 @@ class _Copy(DataLoader):
             **{name: getattr(loader, name) for name in SETTINGS.split()},
         )
         self.drop_last, self.batch_size = loader.drop_last, loader.batch_size
-        context = self.multiprocessing_context or multiprocessing
-        self.seen = seen = Workers(self.num_workers, self.persistent_workers, context, hooks)
+        self.seen = seen = Workers(self.num_workers, self.persistent_workers, hooks)
         name = "batch_sampler" if hooks.batched else "sampler"
         setattr(self, name, _Sampler(getattr(loader, name), watch, seen))
         if seen.count:
             watch.workers.append(seen)
+            watch.worker_count = seen.count
             watch.prefetched = seen.count * self.prefetch_factor  # type: ignore[operator]
         else:
             hooks.generators = generators_of(loader.dataset)
@@ -157,49 +151,45 @@ class _Sampler:
 
 def _read_positions() -> set[tuple[str, int, int]]:
     files = psutil.Process().open_files() if psutil.LINUX else []
-    return {(file.path, file.fd, file.position) for file in files if "r" in file.mode}
+    return {(file.path, file.fd, file.position) for file in files if file.mode == "r"}
 
 
-class _Batches:
+class _Batches(Iterator[Any]):
     """Stands in for a DataLoader's iterator."""
 
     def __init__(self, loader: DataLoader, watch: Watch) -> None:
         timer = Timer(INSIDE)
-        try:
-            if loader not in watch.copies:
-                watch.copies[loader] = _Copy(loader, watch)
-            copy = watch.copies[loader]
-            copy.hooks.collate_fn = loader.collate_fn
-            self.watch, self.seen, self.given = watch, copy.seen, 0
-            first_start = copy.num_workers > 1 and not copy.seen.starts
-            self.positions = _read_positions() if first_start else set()
-            self.began = time.perf_counter()
-            self.batches = PYTORCH_ITER(copy)
-        finally:
-            timer.stop()
-
-    def __iter__(self) -> Iterator[Any]:
-        return self
+        if loader not in watch.copies:
+            watch.copies[loader] = _Copy(loader, watch)
+        copy = watch.copies[loader]
+        copy.hooks.collate_fn = loader.collate_fn
+        self.watch, self.seen, self.given = watch, copy.seen, 0
+        self.positions = _read_positions() if copy.num_workers > 1 else set()
+        self.began = time.perf_counter()
+        self.batches = PYTORCH_ITER(copy)
+        timer.stop()
 
     def __len__(self) -> int:
         return len(self.batches)
 
     def __next__(self) -> Any:
-        timer, computed = Timer(INSIDE), time.thread_time()
+        timer, processor_time = Timer(INSIDE), time.thread_time()
         try:
             before, batch, after, report = next(self.batches)
         except StopIteration:
             self.seen.epoch_length = self.given
             raise
         finally:
-            computed = time.thread_time() - computed
             own_seconds = timer.stop().seconds
             if self.positions and not self.given:
                 # A forked worker that reads a file moves the main process's position in it too.
                 self.seen.shared_files |= {file[0] for file in self.positions - _read_positions()}
         self.given += 1
         if report.worker:
-            receiving = max(after[1] - before[1], min(computed, own_seconds))
+            # Unpickling waits for shared memory, and the pipe before it takes processor time.
+            receiving = max(
+                after[1] - before[1], time.thread_time() - processor_time - timer.inner_seconds
+            )
             report.timings.append(Timing(PASSING, after[0] - before[0] + receiving))
             self.seen.reports.append(report)
             if report.ready > self.began:
@@ -216,14 +206,3 @@ def watched_iter(loader: DataLoader) -> Any:
     """Replaces DataLoader.__iter__. It changes nothing unless a Watch is asking for a batch."""
     watch = getattr(running.timer, "watch", None)
     return _Batches(loader, watch) if watch else PYTORCH_ITER(loader)
-
-
-@contextmanager
-def watching_dataloaders() -> Iterator[None]:
-    """Let a Watch see inside a DataLoader, even one that is hidden in a wrapper."""
-    previous = DataLoader.__iter__
-    DataLoader.__iter__ = watched_iter  # type: ignore
-    try:
-        yield
-    finally:
-        DataLoader.__iter__ = previous  # type: ignore[method-assign]

@@ -5,8 +5,10 @@ loading is timed from the arrival of a batch's indices to the call of its collat
 """
 
 import atexit
+import math
 import os
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -29,7 +31,8 @@ class Memory(NamedTuple):
     samples: int
     resident: int
     private: int
-    containers: dict[tuple[str, Any], tuple[int, float]]  # by name and place: length and bytes
+    containers: Counter[tuple[str, Any]]  # bytes, by name and place
+    objects: Counter[tuple[str, Any]]  # the same, for their Python objects alone
 
 
 @dataclass
@@ -73,13 +76,16 @@ def _memory(dataset: Any, samples: int) -> Memory:
     process = psutil.Process()
     # psutil 8 renames this method.
     footprint = getattr(process, "memory_footprint", None) or process.memory_full_info
-    containers = {}
-    for value, name, place in reversed(attributes(dataset)):  # so that the outermost is kept
+    containers: Any = Counter()
+    objects: Any = Counter()
+    for value, name, place in attributes(dataset):
         if isinstance(value, np.ndarray) and value.dtype == object:
             value = value.flat
-        if isinstance(value, (*CONTAINERS, np.flatiter)) and (size := memory_of(value)) > 1e5:
-            containers[name, place] = len(value), size
-    return Memory(samples, process.memory_info().rss, footprint().uss, containers)
+        if isinstance(value, (*CONTAINERS, np.flatiter)) and len(value) > 4:
+            # Reading an entry copies its Python objects, but not the data of a large array.
+            for sizes, most in (objects, 256), (containers, math.inf):
+                sizes[name, place] = max(sizes[name, place], memory_of(value, most))
+    return Memory(samples, process.memory_info().rss, footprint().uss, containers, objects)
 
 
 class Hooks:
@@ -104,8 +110,8 @@ class Hooks:
         self.generators = generators_of(self.dataset)
 
     def abandon(self) -> None:
-        """Stop timing a batch that was never collated, as at an error or the end of a stream."""
-        if running.timer and running.timer.part == LOADING:
+        """Stop timing a batch that was never finished, as at an error or the end of a stream."""
+        if running.timer and running.timer.part in (LOADING, COLLATING):
             running.timer.stop()
 
     def begin(self, indices: Any, allowance: float) -> Any:
@@ -122,11 +128,8 @@ class Hooks:
         if in_worker and self.stream and self.samples < MOST_FINGERPRINTS:
             report.fingerprints = list(map(fingerprint, samples if self.batched else [samples]))
         timer = Timer(COLLATING, self.allowance)
-        batch = None
-        try:
-            batch = self.collate_fn(samples)
-        finally:
-            report.timings.append(timer.stop(batch))
+        batch = self.collate_fn(samples)
+        report.timings.append(timer.stop(batch))
         if in_worker:
             self.batches += 1
             self.samples += loading.samples or 1
