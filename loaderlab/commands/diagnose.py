@@ -1,6 +1,7 @@
 """`loaderlab diagnose`: check the arguments, then hand the script over."""
 
 import signal
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,6 +20,7 @@ def diagnose(command: Sequence[str], seconds: float) -> int:
         )
     if not seconds > 0:
         raise UsageError(f"--seconds must be above 0, not {seconds:g}")
+    print(f"loaderlab: {script} will be stopped after {seconds:g} s of its loop.", file=sys.stderr)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # or the script's processes would inherit ours
     from ..diagnosis.script import run_script  # only now, since it loads torch
 

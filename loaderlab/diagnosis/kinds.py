@@ -196,7 +196,8 @@ KINDS = [
         r"copy|astype|clone|contiguous|stack|concatenate|\.cat$|Image\.(convert|crop|tobytes)"
         r"|fromarray|flip|PILToTensor|ToImage|__array_interface__",
         "01",
-        "Crop before you copy or convert, and leave out copies that nothing needs.",
+        "Crop or shrink before you copy, and leave out copies that nothing needs. NumPy's astype "
+        "and Pillow's convert copy even when nothing changes.",
     ),
 ]
 UNKNOWN = Kind(
@@ -225,10 +226,11 @@ SMALL_ROWS = Kind(
     "BatchSampler as sampler, with batch_size=None, or give the dataset a __getitems__.",
 )
 OVERHEAD = Kind(
-    "PyTorch's own overhead",
+    "freeing memory, and PyTorch's own overhead",
     "",
     "10",
-    "The DataLoader has a fixed cost for each batch, so larger batches waste less.",
+    "Large temporary arrays take time to free, so shrink the data early. The DataLoader also has a "
+    "fixed cost for each batch, so very small batches waste time.",
 )
 TRANSFER = Kind(
     "passing batches between processes",

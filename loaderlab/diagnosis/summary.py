@@ -82,13 +82,14 @@ class Summary:
         batches = trace.counts["results"] if self.opaque else len(timings) / repeats
         for name, count in trace.counts.items():
             self.counts[part, name] = count / (batches or 1)
+        each_batch = repeats / (followed or len(timings) or 1)
         for line, count in trace.runs.items():
-            self.runs[line] += count * repeats / (followed or len(timings))
+            self.runs[line] += count * each_batch
             if part == COLLATING and isinstance(line, Line):
                 self.collate_line = line
         if part == PASSING:
             self.work[Work(self.collate_line, TRANSFER)] = total
-        calls, scale = self.counts[part, "calls"], total / (places.total() or 1)
+        calls, scale = trace.counts["calls"] * each_batch, total / (places.total() or 1)
         for place, seconds in places.most_common():
             line, transform, functions = place
             on_line = (name for where, name in trace.objects if where == line)

@@ -55,25 +55,23 @@ class Timer:
     def __init__(
         self, part: str, allowance: float = 0.0, generators: Sequence[Attribute] = ()
     ) -> None:
-        self.created = perf_counter()
         self.hooks: Any = sys.gettrace(), sys.getprofile()
         set_hooks()
+        self.created = self.started = perf_counter()
         self.part, self.outer, running.timer = part, running.timer, self
         self.inner_seconds = self.inner_overhead = 0.0
         self.tracer = None
         if allowance:
             self.tracer = Tracer(allowance, generators)
             self.read_before = _bytes_read()
-            self.tracer.since = perf_counter()
+            self.tracer.since = self.started = perf_counter()
             set_hooks(self.tracer.on_new_frame, self.tracer.on_event)
-        self.started = perf_counter()
 
     def stop(self, result: Any = None) -> Timing:
-        stopped = perf_counter()
         set_hooks()
         overhead = self.inner_overhead + (self.tracer.overhead if self.tracer else 0)
-        self.total = stopped - self.started - overhead
-        timing = Timing(self.part, max(self.total - self.inner_seconds, 0))
+        self.total = perf_counter() - self.started - overhead
+        timing = Timing(self.part, self.total - self.inner_seconds)
         if self.tracer:
             timing.trace, values = self.tracer.trace, list(contents(result))
             timing.trace.counts.update(

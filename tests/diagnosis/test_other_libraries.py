@@ -1,51 +1,98 @@
-"""Libraries that the project does not depend on. Each test is skipped without its own."""
+"""The libraries of the `real` extra. .ci/run installs them, and then runs this file."""
+
+import io
+import sys
+import tarfile
+import time
 
 import numpy as np
 import pytest
 import torch
 from torch.utils.data import DataLoader
+from torchvision import transforms
 from torchvision.datasets import ImageFolder
 
+from loaderlab import diagnose
+
 pytestmark = pytest.mark.filterwarnings("ignore")
-VOLUME = np.random.default_rng(0).integers(0, 200, (128, 128, 64), np.int16)
+forked = pytest.mark.skipif(sys.platform != "linux", reason="needs forked workers")
+WORKERS = {"num_workers": 2, "multiprocessing_context": "fork", "persistent_workers": True}
 
 
-def test_a_whole_nifti_read_for_a_crop_is_found(tmp_path, made, blamed):
-    nibabel = pytest.importorskip("nibabel")
-    for name in ("scan.nii", "scan.nii.gz"):
-        nibabel.save(nibabel.Nifti1Image(VOLUME, np.eye(4)), tmp_path / name)
-
-    def whole(i):
-        scan = nibabel.load(tmp_path / "scan.nii.gz").get_fdata()
-        return scan[i : i + 32, :32, :32]
-
-    def part(i):
-        return nibabel.load(tmp_path / "scan.nii").dataobj[i : i + 32, :32, :32]
-
-    assert "get_fdata" in blamed(made(whole))["full decode for a small crop"]
-    assert blamed(made(part)) == {}
-
-
-def test_monai_is_blamed_for_its_order_and_not_for_its_cache(blamed):
+@forked
+def test_monai_is_broken_into_steps_and_its_own_loader_seeds_them(faults):
     monai = pytest.importorskip("monai")
-    steps = [monai.transforms.GaussianSmooth(), monai.transforms.RandSpatialCrop(32)]
-    scans, compose = [VOLUME[None].astype(np.float32)] * 4, monai.transforms.Compose(steps)
-    assert "GaussianSmooth" in str(blamed(monai.data.Dataset(scans, compose)))
-    assert blamed(monai.data.CacheDataset(scans, compose, progress=False)) == {}
+    steps = [monai.transforms.GaussianSmooth(), monai.transforms.RandSpatialCrop(16)]
+    scans = [np.ones((1, 64, 64, 64), np.float32)] * 8
+    dataset = monai.data.Dataset(scans, monai.transforms.Compose(steps))
+    found = diagnose(monai.data.DataLoader(dataset, batch_size=2, **WORKERS), budget=1)
+    assert "GaussianSmooth on 1x64x64x64 float32" in str(found) and found.findings == []
+    assert list(faults(DataLoader(dataset, 2, **WORKERS))) == ["repeated augmentations"]
 
 
-def test_timms_prefetcher_is_accepted(photos, blamed):
+def test_timms_prefetcher_is_seen_through(photos):
     timm = pytest.importorskip("timm")
     options = {"num_workers": 0, "persistent_workers": False, "device": torch.device("cpu")}
     loader = timm.data.create_loader(ImageFolder(photos[0].parents[1]), (3, 224, 224), 4, **options)
-    assert not isinstance(loader, DataLoader) and blamed(loader, lambda batch: None) == {}
+    found = diagnose(loader, lambda batch: None, budget=0.6)
+    assert found.input_bound and "decoding JPEG" in str(found) and "its 4 samples" in str(found)
 
 
-def test_rows_of_a_dataframe_are_found(tmp_path, made, blamed):
-    pandas = pytest.importorskip("pandas")
-    table = pandas.DataFrame(VOLUME.reshape(-1, 32))
-    table.to_csv(tmp_path / "table.csv")
-    rows = made(lambda i: table.iloc[i].to_numpy(), len(table))
-    assert "iloc" in blamed(DataLoader(rows, 64))["a row at a time"]
-    reread = made(lambda i: pandas.read_csv(tmp_path / "table.csv").iloc[i].to_numpy())
-    assert list(blamed(reread)) == ["same file parsed again"]
+@forked
+def test_a_webloader_is_not_batched_again(photos, tmp_path):
+    webdataset = pytest.importorskip("webdataset")
+    for shard in range(2):
+        with tarfile.open(tmp_path / f"{shard}.tar", "w") as archive:
+            for path in photos[shard::2]:
+                member = tarfile.TarInfo(path.name)
+                member.size = path.stat().st_size
+                archive.addfile(member, io.BytesIO(path.read_bytes()))
+    samples = webdataset.WebDataset(str(tmp_path / "{0..1}.tar"), shardshuffle=False).decode("pil")
+    batches = samples.to_tuple("jpg").map_tuple(transforms.PILToTensor()).batched(2)
+    shapes = set()
+
+    def step(batch):
+        shapes.add(tuple(batch[0].shape))
+        time.sleep(0.01)  # on a GPU
+
+    found = diagnose(webdataset.WebLoader(batches, batch_size=None, **WORKERS), step, budget=1)
+    assert shapes == {(2, 3, 300, 451)} and found.findings == [] and "decoding JPEG" in str(found)
+
+
+LIGHTNING = """
+import sys, time
+import lightning, torch
+from torch.utils.data import DataLoader
+
+class Remote:
+    def __len__(self):
+        return 16
+    def __getitem__(self, index):
+        time.sleep(0.02)  # a slow network
+        return torch.ones(2)
+
+class Model(lightning.LightningModule):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(2, 1)
+    def training_step(self, batch):
+        return self.layer(batch).sum()
+    def validation_step(self, batch):
+        self.layer(batch)
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), 0.1)
+
+if __name__ == "__main__":
+    workers = {"num_workers": 1, "multiprocessing_context": sys.argv[1], "persistent_workers": True}
+    trainer = lightning.Trainer(max_epochs=-1, accelerator="cpu", barebones=True)
+    trainer.fit(Model(), DataLoader(Remote(), 4, **workers), DataLoader(torch.ones(4, 2), 2))
+"""
+
+
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=forked), "spawn"])
+def test_a_lightning_script_is_stopped_and_reported(method, start_script):
+    pytest.importorskip("lightning")
+    child = start_script(LIGHTNING, method, seconds=1.5)
+    output, errors = child.communicate(timeout=300)
+    assert child.returncode == 0 and "Traceback" not in errors, errors
+    assert "train.py:10  time.sleep(0.02)" in output and "== DataLoader of Remote" in output

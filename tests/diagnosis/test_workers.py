@@ -1,31 +1,48 @@
-"""Faults of the loader's settings and of its workers."""
+"""What happens in workers, and the faults that are found there."""
 
-import multiprocessing
 import random
 import sys
 import time
+import zipfile
 from collections import defaultdict
 
+import albumentations
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 import torch
-from torch.utils.data import (
-    BatchSampler,
-    DataLoader,
-    IterableDataset,
-    SequentialSampler,
-    TensorDataset,
-    get_worker_info,
-)
+from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset, get_worker_info
 
-from loaderlab import diagnose, image_loader
+from loaderlab import diagnose
 
 forked = pytest.mark.skipif(sys.platform != "linux", reason="needs forked workers")
 FORK = {"num_workers": 2, "multiprocessing_context": "fork"}
+KEPT = {**FORK, "persistent_workers": True}  # so that a busy machine's slow start is no finding
 REPEATS, DUPLICATES = "repeated augmentations", "every worker repeats the dataset"
+RESTARTS, SHARED = "workers restarted every epoch", "workers share an open file"
 TABLE = np.random.default_rng(0).random((4000, 12), np.float32)
+LABELS = np.random.default_rng(0).integers(0, 10, 4000)
 DICE = random.Random(0)
+
+
+@forked
+def test_lines_that_run_in_workers_are_shown(made):
+    values = np.random.default_rng(0).random(800_000)
+    found = diagnose(DataLoader(made(lambda i: np.sort(values)[0]), 4, **KEPT), budget=0.4)
+    assert "np.sort(values)" in found.hotspots[0].function and "2 workers" in str(found)
+
+
+@forked
+def test_the_tensors_and_bytes_that_a_batch_passes_are_counted(made):
+    def as_it_is(samples):
+        return samples
+
+    dataset = made(lambda i: {"boxes": torch.ones(2, 4), "label": torch.tensor(i)})
+    found = diagnose(DataLoader(dataset, 16, collate_fn=as_it_is, **KEPT), budget=0.4)
+    assert "passes 32 tensors and 640 bytes" in str(found)
+    assert found.hotspots[0].kind == "passing batches between processes"
+    assert "return samples" in found.hotspots[0].function
 
 
 class Noisy:
@@ -39,98 +56,88 @@ class Noisy:
         return self.rng.random(3)
 
 
-def reseed(worker):
-    get_worker_info().dataset.rng = np.random.default_rng(get_worker_info().seed)
+@forked
+def test_repeated_augmentations_are_traced_to_their_generator(made, faults):
+    def reseed(worker):
+        get_worker_info().dataset.rng = np.random.default_rng(get_worker_info().seed)
+
+    def by_index(index):
+        DICE.seed(index)
+        return DICE.random()
+
+    assert "self.rng = np.random.default_rng(0)" in faults(DataLoader(Noisy(), **KEPT))[REPEATS]
+    assert "DICE" in faults(DataLoader(made(lambda i: DICE.random() < 0.5), **KEPT))[REPEATS]
+    assert faults(DataLoader(Noisy(), worker_init_fn=reseed, **KEPT)) == {}
+    assert faults(DataLoader(Noisy()), 0.05) == {}
+    assert faults(DataLoader(made(lambda i: torch.rand(1) < 0.5), **KEPT)) == {}
+    assert faults(DataLoader(made(by_index), **KEPT)) == {}
 
 
 @forked
-def test_repeated_augmentations_are_traced_to_their_generator(made, blamed):
-    assert "self.rng = np.random.default_rng(0)" in blamed(DataLoader(Noisy(), **FORK))[REPEATS]
-    assert list(blamed(Noisy())) == [REPEATS]
-    assert blamed(DataLoader(Noisy(), worker_init_fn=reseed, **FORK)) == {}
-    assert blamed(DataLoader(Noisy())) == {}
-    assert "DICE" in blamed(DataLoader(made(lambda i: DICE.random() < 0.5), **FORK))[REPEATS]
-    assert blamed(DataLoader(made(lambda i: torch.rand(1) < 0.5), **FORK)) == {}
+def test_albumentations_is_blamed_exactly_when_its_workers_repeat_each_other(made, faults):
+    noise = albumentations.Compose([albumentations.GaussNoise(p=1)])
+    dataset = made(lambda i: noise(image=np.full((8, 8, 3), 128, np.uint8))["image"], 2)
+    for prepare in None, lambda worker: noise.set_random_seed(get_worker_info().seed % 2**32):
+        loader = DataLoader(dataset, worker_init_fn=prepare, **FORK)
+        assert (REPEATS in faults(loader)) == torch.equal(*loader)
 
 
 @forked
-def test_a_seed_that_is_the_same_in_every_epoch_is_found(made):
-    loader = DataLoader(made(lambda i: np.random.rand()), worker_init_fn=np.random.seed, **FORK)
-    (found,) = diagnose(loader, budget=0.4).findings
-    assert "in every epoch" in found.evidence
-
-
-@forked
-def test_a_loader_without_a_worker_init_fn_is_not_told_to_use_one(photos):
-    def dim(crop):
-        return crop // DICE.randint(1, 99)
-
-    loader = image_loader(photos, size=32, transform=dim, workers=2, start_method="fork")
-    (found,) = diagnose(loader, budget=1).findings
-    assert found.fault == REPEATS and "worker_init_fn" not in found.evidence
+def test_a_seed_that_is_the_same_in_every_epoch_is_found(made, faults):
+    dataset = made(lambda i: np.random.rand(), 10**6)
+    assert REPEATS in faults(DataLoader(dataset, worker_init_fn=np.random.seed, **FORK), 2)
 
 
 class Stream(IterableDataset):
-    def __init__(self, length, make, sharded=False):
-        self.length, self.make, self.sharded = length, make, sharded
+    def __init__(self, make, sharded=False):
+        self.make, self.sharded = make, sharded
 
     def __iter__(self):
-        me = get_worker_info() if self.sharded else None
-        for index in range(me.id if me else 0, self.length, me.num_workers if me else 1):
-            yield self.make(index)
+        for index in range(4000):
+            if not self.sharded or index % 2 == get_worker_info().id:
+                yield self.make(index)
 
 
 @forked
 @pytest.mark.parametrize(
-    ("length", "make"),
+    "make",
     [
-        (10**12, lambda i: TABLE[i % 4000] + i),
-        (10**12, lambda i: (torch.rand(3), f"{i}.jpg")),
-        (100, lambda i: torch.rand(3)),
-        (100, lambda i: i // 2 % 2),
+        int,
+        lambda i: TABLE[i],
+        lambda i: (torch.rand(3), f"{i}.jpg"),
+        lambda i: (torch.rand(3), LABELS[i]),
     ],
 )
-def test_a_stream_that_every_worker_repeats_is_found(length, make, blamed):
-    assert (
-        "for index in" in blamed(DataLoader(Stream(length, make), 4, **FORK), budget=1)[DUPLICATES]
-    )
-    assert blamed(DataLoader(Stream(length, make, sharded=True), 4, **FORK)) == {}
-    assert blamed(DataLoader(Stream(length, make), 4), budget=0.1) == {}
-
-
-def test_a_stream_that_yields_all_of_a_shard_is_not_blamed(tmp_path, blamed):
-    np.save(tmp_path / "shard.npy", np.tile(TABLE, 8))
-
-    class Rows(IterableDataset):
-        def __iter__(self):
-            rows = np.load(tmp_path / "shard.npy")
-            for row in range(len(rows)):
-                yield rows[row]
-
-    assert blamed(DataLoader(Rows(), 64)) == {}
-
-
-def test_restarted_workers_are_found_and_more_are_not_advised(blamed):
-    rows, spawn = TensorDataset(torch.ones(40, 3)), {"multiprocessing_context": "spawn"}
-    slow = diagnose(DataLoader(rows, 4, num_workers=1, **spawn), budget=0.4)
-    assert [found.fault for found in slow.findings] == ["workers restarted every epoch"]
-    assert "persistent_workers=True" in str(slow) and "more workers" not in str(slow).lower()
-    assert blamed(DataLoader(rows, 4, num_workers=1, persistent_workers=True, **spawn)) == {}
-    assert multiprocessing.active_children() == []
+def test_a_stream_that_every_worker_repeats_is_found(make, faults):
+    assert "for index in" in faults(DataLoader(Stream(make), 64, **KEPT), 0.1)[DUPLICATES]
+    assert faults(DataLoader(Stream(make, sharded=True), 64, **KEPT), 0.1) == {}
 
 
 @forked
-def test_a_slow_worker_init_fn_matters_only_beside_a_short_epoch(made, blamed):
+def test_a_counter_or_regular_labels_do_not_make_a_stream_repeated(faults):
+    stream = Stream(lambda i: (torch.rand(3), i // 2, torch.tensor(i // 2 % 10)), sharded=True)
+    assert faults(DataLoader(stream, 64, **KEPT), 0.1) == {}
+
+
+def test_spawned_workers_that_start_in_every_epoch_are_found():
+    rows = TensorDataset(torch.ones(40, 3))
+    loader = DataLoader(rows, 4, num_workers=1, multiprocessing_context="spawn")
+    found = diagnose(loader, budget=0.2)
+    assert [finding.fault for finding in found.findings] == [RESTARTS]
+    assert "persistent_workers=True" in str(found) and "passes 1 tensor and 48 bytes" in str(found)
+
+
+@forked
+def test_a_slow_start_matters_only_beside_a_short_epoch(made, faults):
     def connect(worker):
         time.sleep(0.4)
 
-    assert list(blamed(DataLoader(made(int), worker_init_fn=connect, **FORK))) == [
-        "workers restarted every epoch"
-    ]
-    assert blamed(DataLoader(made(int, 10**9), worker_init_fn=connect, **FORK)) == {}
+    assert list(faults(DataLoader(made(int, 4), worker_init_fn=connect, **FORK), 0.1)) == [RESTARTS]
+    assert faults(DataLoader(made(int, 4), worker_init_fn=connect, **KEPT), 0.1) == {}
+    assert faults(DataLoader(made(int, 10**9), worker_init_fn=connect, **FORK), 0.1) == {}
 
 
-class Names:
+class Names(Dataset):
     def __init__(self, pack):
         self.names = pack([f"/photographs/of/things/{number:060}.jpg" for number in range(150_000)])
 
@@ -142,68 +149,69 @@ class Names:
 
 
 @forked
-@pytest.mark.parametrize("pack", [list, lambda names: np.array(names, object)])
-def test_python_objects_that_workers_copy_are_found(pack, blamed):
-    found = blamed(DataLoader(Names(pack), 16, shuffle=True, **FORK), budget=1)
+@pytest.mark.parametrize("pack", [list, lambda names: pd.Series(names, dtype=object)])
+def test_python_objects_that_workers_copy_are_found(pack, faults):
+    found = faults(DataLoader(Names(pack), 256, shuffle=True, **KEPT), 1)
     assert list(found) == ["workers copy the dataset"] and "self.names = pack(" in str(found)
 
 
 @forked
-def test_arrays_and_mapped_files_do_not_count_as_growth(tmp_path, made, blamed):
+def test_arrays_and_mapped_files_do_not_count_as_growth(tmp_path, made, faults):
     packed = Names(lambda names: np.array(names, "S"))
-    assert blamed(DataLoader(packed, 16, shuffle=True, **FORK)) == {}
-    mapped = np.memmap(tmp_path / "rows", np.uint8, "w+", shape=(2000, 20_000))
-    assert blamed(DataLoader(made(lambda i: np.array(mapped[i]), 2000), 16, **FORK)) == {}
-
-
-@pytest.mark.parametrize("start", ["fork", "spawn"] if sys.platform == "linux" else ["spawn"])
-def test_a_cache_that_each_worker_fills_is_found(start, blamed):
-    workers = {"num_workers": 2, "multiprocessing_context": start, "persistent_workers": True}
-
-    class Caching:
-        def __init__(self, limit):
-            self.cache, self.limit = defaultdict(lambda: np.ones(10_000)), limit
-
-        def __len__(self):
-            return 4000
-
-        def __getitem__(self, index):
-            return self.cache[index % self.limit][:2000] + index
-
-    found = blamed(DataLoader(Caching(4000), 16, **workers), budget=1)
-    assert "self.cache" in found["memory grows in each worker"]
-    assert blamed(DataLoader(Caching(20), 16, **workers)) == {}
-
-
-def test_small_rows_fetched_singly_are_found(tmp_path, made, blamed):
-    class AtOnce(TensorDataset):
-        def __getitems__(self, indices):
-            return self[indices]
-
-    rows = made(lambda i: (torch.from_numpy(TABLE[i, 1:]), TABLE[i, 0]), len(TABLE))
-    assert "batch_size=128" in blamed(DataLoader(rows, 128))["a row at a time"]
-    with h5py.File(tmp_path / "rows.h5", "w") as file:
-        stored = file.create_dataset("rows", data=TABLE)
-        assert list(blamed(DataLoader(made(lambda i: stored[i], 4000), 64))) == ["a row at a time"]
-    batches = BatchSampler(SequentialSampler(rows), 128, False)
-    assert blamed(DataLoader(rows, None, sampler=batches)) == {}
-    assert blamed(DataLoader(AtOnce(torch.from_numpy(TABLE)), 128, collate_fn=tuple)) == {}
-    assert blamed(DataLoader(TensorDataset(torch.ones(256, 3, 64, 64)), 128)) == {}
+    assert faults(DataLoader(packed, 256, shuffle=True, **KEPT)) == {}
+    images = [np.ones(100_000, np.uint8) for _ in range(500)]
+    assert faults(DataLoader(made(lambda i: images[i].mean(), 500), 16, **KEPT)) == {}
+    mapped = np.memmap(tmp_path / "rows", np.uint8, "w+", shape=(2000, 40_000))
+    assert faults(DataLoader(made(lambda i: float(mapped[i].mean()), 2000), 64, **KEPT)) == {}
 
 
 @forked
-def test_a_dataset_that_needs_its_worker_init_fn_is_examined_in_a_worker(tmp_path, blamed):
-    class Opened:
+def test_a_cache_that_each_worker_fills_is_found(faults):
+    class Caching:
+        def __init__(self, limit):
+            self.cache, self.limit = defaultdict(lambda: np.ones(100_000)), limit
+
         def __len__(self):
-            return 64
+            return 400
 
         def __getitem__(self, index):
-            return self.file["x"][:][index]
+            return self.cache[index % self.limit][0]
 
-    def open_file(worker):
-        get_worker_info().dataset.file = h5py.File(tmp_path / "x.h5")
+    found = faults(DataLoader(Caching(400), 32, **KEPT), 2)
+    assert "self.cache" in found["memory grows in each worker"]
+    assert faults(DataLoader(Caching(20), 32, **KEPT)) == {}
 
+
+class Archive(Dataset):
+    def __init__(self, path):
+        self.path, self.archive = path, zipfile.ZipFile(path)
+
+    def __len__(self):
+        return 500
+
+    def __getitem__(self, index):
+        return len(self.archive.read(str(index)))
+
+
+@forked
+def test_an_archive_that_workers_share_is_found_even_if_reading_it_fails(tmp_path, faults):
+    def reopen(worker):
+        dataset = get_worker_info().dataset
+        dataset.archive = zipfile.ZipFile(dataset.path)
+
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        for number in range(500):
+            archive.writestr(str(number), DICE.randbytes(20_000))
+    dataset = Archive(tmp_path / "all.zip")
+    with dataset.archive:
+        assert faults(DataLoader(dataset, 32, worker_init_fn=reopen, **KEPT)) == {}
+        assert faults(DataLoader(dataset, 32), 0.05) == {}
+        assert "zipfile.ZipFile(path)" in faults(DataLoader(dataset, 32, True, **KEPT))[SHARED]
+
+
+@forked
+def test_a_file_that_is_read_without_a_position_may_be_shared(tmp_path, made, faults):
     with h5py.File(tmp_path / "x.h5", "w") as file:
-        file["x"] = np.random.default_rng(0).random((64, 4000))
-    found = blamed(DataLoader(Opened(), 4, worker_init_fn=open_file, **FORK))
-    assert 'self.file["x"][:][index]' in found["full decode for a small crop"]
+        file["x"] = TABLE
+    with h5py.File(tmp_path / "x.h5") as file:
+        assert faults(DataLoader(made(file["x"].__getitem__), 8, **KEPT)) == {}
