@@ -15,7 +15,7 @@ from .lines import Line, assignments, is_own_function
 from .samples import ARRAYS, CONTAINERS, entries, variables_of
 
 MOST_OBJECTS = 10_000
-SKIPPED = str, bytes, int, float, property, ModuleType, FrameType
+SKIPPED = str, bytes, int, float, ModuleType, FrameType
 
 
 class Attribute(NamedTuple):
@@ -36,7 +36,7 @@ def _members(parent: Attribute) -> Iterator[Attribute]:
         for member in islice(entries(value), 30):
             yield Attribute(member, *inherited)
     elif not isinstance(value, ARRAYS):
-        lines = assignments(type(value))
+        lines = assignments(type(value))  # type: ignore[arg-type]
         for name, member in variables_of(value).items():
             if name in lines or isinstance(value, Dataset):
                 yield Attribute(member, name, lines.get(name, f"{type(value).__name__}.{name}"))

@@ -65,7 +65,7 @@ def _same_items(one: list[tuple[int, ...]], other: list[tuple[int, ...]], random
 
 
 def _repeated_dataset(seen: Workers) -> Iterator[Finding]:
-    items = defaultdict(list)
+    items: dict[int, list[tuple[int, ...]]] = defaultdict(list)
     for report in seen.reports:
         items[report.worker] += report.fingerprints
     traces = _first_traces(seen)

@@ -68,7 +68,7 @@ def compiled_objects(frame: FrameType) -> Iterator[str]:
         ):
             name = name_of(value)
         else:
-            cls = value if isinstance(value, type) else type(value)
+            cls: Any = value if isinstance(value, type) else type(value)
             if inspect.isfunction(cls.__init__) or issubclass(cls, np.generic):
                 continue
             name = name_of(cls)

@@ -5,11 +5,12 @@ import functools
 import linecache
 import sys
 import sysconfig
+from contextlib import suppress
 from pathlib import PurePath
 from types import FunctionType
 from typing import Any, NamedTuple
 
-LIBRARY_FOLDERS = sysconfig.get_path("stdlib"), PurePath(__file__).parents[1]
+LIBRARY_FOLDERS: Any = sysconfig.get_path("stdlib"), PurePath(__file__).parents[1]
 PROMPTS = "<stdin", "<python-input", "<ipython-input"
 
 
@@ -21,11 +22,10 @@ class Line(NamedTuple):
 
     def __str__(self) -> str:
         text = linecache.getline(*self).strip()
-        shell = "IPython" in sys.modules and sys.modules["IPython"].get_ipython()
-        # Colab's IPython 7 cannot give the number of a cell.
-        if shell and hasattr(shell.compile, "format_code_name"):  # noqa: SIM102
-            if cell := shell.compile.format_code_name(self.file):
-                return f"cell {cell[1]}, line {self.number}  {text}"
+        # This fails outside a notebook's cell, and in Colab's IPython 7, which keeps no number.
+        with suppress(KeyError, AttributeError, TypeError):
+            cell = sys.modules["IPython"].get_ipython().compile.format_code_name(self.file)[1]
+            return f"cell {cell}, line {self.number}  {text}"
         return f"{PurePath(self.file).name}:{self.number}  {text}"
 
 
@@ -44,7 +44,7 @@ def is_own_function(value: Any) -> bool:
 
 
 @functools.lru_cache(1024)
-def assignments(cls: type) -> dict[str, Line]:
+def assignments(cls: Any) -> dict[str, Line]:
     """For each attribute that the user's methods of this class set, a line that sets it.
 
     Where several methods do, the first one is taken, which is usually __init__.

@@ -113,8 +113,7 @@ def diagnose(
         found.value for found in attributes(data) if isinstance(found.value, DataLoader)
     ]
     data = _as_batches(data, bool(loaders))
-    # With a step, tracing must be light, for it slows the workers and so would raise the gain.
-    watch = Watch(data, max(budget / 12, 0.05), effort=0.05 if step else 0.5)
+    watch = Watch(data, max(budget / 12, 0.05))
     gains: list[float] = []
     step_seconds, failure = 0.0, ""
     # This reaches a DataLoader even where it is hidden in a wrapper.

@@ -108,12 +108,12 @@ def _parts(summary: Summary, watch: Watch) -> Iterator[str]:
 
 def _cache(summary: Summary, dataset_length: int) -> Iterator[str]:
     counts, calls = summary.counts, summary.counts[LOADING, "calls"]
-    if not calls:
+    if counts[LOADING, "cut short"] and not calls:
         yield "The loading runs too many lines to follow them all, so those below are of its start."
     # Reading from a cache is not free either, so it cannot help a sample that is quick already.
     elif dataset_length and summary.samples and summary.parts[LOADING] > 1e-4 * summary.samples:
         by_sample = calls > 1.5 or summary.samples == 1
-        size = counts[LOADING, "bytes at a draw"] / calls if by_sample else 0
+        size = counts[LOADING, "bytes at a draw"] / max(calls, 1) if by_sample else 0
         room = f", and would take about {megabytes(size * dataset_length)}" if size else ""
         yield _wrapped(
             f"Of a sample's loading time, {summary.cacheable:.0%} passes before any random number "
@@ -124,8 +124,8 @@ def _cache(summary: Summary, dataset_length: int) -> Iterator[str]:
 def _under_a_line(summary: Summary, line: Line | str) -> Iterator[str]:
     for work, share in summary.shares(lambda work: work, line)[:6]:
         if share >= 0.02:
-            details = ", ".join(filter(None, [work.transform, summary.functions.get(work)]))
-            yield f"{share:12.0%}  {work.kind.name}" + (details and f": {details}")
+            details = f"{work.transform}, {summary.functions.get(work, '')}".strip(", ")
+            yield f"{share:12.0%}  {work.kind.name}: {details}".removesuffix(": ")
 
 
 def _advice(summary: Summary, watch: Watch) -> Iterator[str]:
@@ -133,7 +133,7 @@ def _advice(summary: Summary, watch: Watch) -> Iterator[str]:
         if share >= 0.12:
             yield f"For {kind.name} ({share:.0%}, lesson {kind.lesson}): {kind.advice}"
     # Workers cannot help with batches that cost less to load than to pass on.
-    if not (watch.workers or summary.opaque) and summary.parts[LOADING] > 0.005:
+    if not (watch.workers or watch.opaque) and summary.parts[LOADING] > 0.005:
         yield "Workers (num_workers, lesson 08) could load several batches while the step runs."
 
 

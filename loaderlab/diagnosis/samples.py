@@ -23,15 +23,17 @@ def entries(container: Any) -> Iterable[Any]:
 
 def variables_of(value: Any) -> dict[str, Any]:
     """An object's attributes, without running its __getattr__."""
-    return dict(vars(value)) if type(value).__dictoffset__ else {}
+    try:
+        return object.__getattribute__(value, "__dict__")
+    except AttributeError:
+        return {}
 
 
 def contents(value: Any, depth: int = 5) -> Iterator[Any]:
     """The value and everything nested in it. A list of numbers counts as one value."""
     yield value
     if depth and not isinstance(value, ARRAYS) and not _is_numbers(value):
-        container = value if isinstance(value, CONTAINERS) else variables_of(value)
-        for entry in entries(container):
+        for entry in entries(value if isinstance(value, CONTAINERS) else variables_of(value)):
             yield from contents(entry, depth - 1)
 
 
@@ -44,7 +46,7 @@ def data_bytes(value: Any) -> int:
     if isinstance(value, Image.Image):
         return value.width * value.height * len(value.getbands())
     if isinstance(value, ARRAYS):
-        return value.itemsize * (value.numel() if torch.is_tensor(value) else value.size)
+        return value.itemsize * (value.numel() if torch.is_tensor(value) else value.size)  # type: ignore
     if isinstance(value, str | bytes):
         return len(value)
     if _is_numbers(value):

@@ -65,7 +65,6 @@ class Session:
             )
         step_seconds = self.working / (sum(watch.batches for watch in self.watches.values()) or 1)
         for (_, name), watch in sorted(self.watches.items(), key=lambda item: -item[1].waited)[:3]:
-            watch.close()
             share = watch.waited / (total or 1)
             verdict = f"== {name}: the loop waited for it {share:.0%} of the time."
             bound = share > WORTH_HAVING
@@ -83,7 +82,7 @@ class _Epoch(Iterator[Any]):
         with suppress(TypeError, NotImplementedError):
             name += f", {len(loader):,} batches an epoch"
         key = id(loader.dataset), name  # since a loader may be built again for every epoch
-        watch = session.watches.setdefault(key, Watch(loader, 0.5, effort=0.05))
+        watch = session.watches.setdefault(key, Watch(loader, 0.5))
         self.timed = functools.partial(session.timed, watch)
         self.batches = self.timed(method, loader)
 

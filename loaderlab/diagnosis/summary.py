@@ -39,7 +39,7 @@ class Summary:
 
     def __init__(self, watch: Watch) -> None:
         timings = watch.timings if watch.batches > 1 else watch.first_batch
-        everything, batches = watch.first_batch + watch.timings, max(watch.batches - 1, 1)
+        batches = max(watch.batches - 1, 1)
         self.samples = sum(timing.samples for timing in timings) / batches or watch.batch_size
         self.parts: dict[str, float] = {}
         self.work: Any = Counter()  # seconds, by Work
@@ -48,23 +48,27 @@ class Summary:
         self.counts: Any = Counter()  # by part, and a name in Trace.counts
         self.cacheable = 0.0  # the share of loading that comes before any random draw
         self.collate_line: Line | str = f"DataLoader(num_workers={watch.worker_count})"
-        # Where there is no DataLoader to look inside, all of the time counts as loading.
-        self.opaque = all(timing.part == OTHER for timing in everything)
+        self.opaque = watch.opaque
         for part in SAMPLER, LOADING, COLLATING, PASSING, OTHER:
             if found := [timing for timing in timings if timing.part == part]:
                 warm = [timing for timing in found if not timing.cold] or found
                 traced = [timing for timing in warm if timing.trace]
-                plain = [timing for timing in warm if not timing.trace] or warm
-                seconds = fmean(timing.seconds for timing in plain)
-                traced = traced or [each for each in everything if each.part == part and each.trace]
+                seconds = fmean(timing.seconds for timing in warm)
+                if sum(timing.seconds for timing in traced) < seconds / 2:  # they saw too little
+                    traced = [
+                        each
+                        for each in watch.first_batch + found
+                        if each.part == part and each.trace
+                    ]
                 repeats = len(found) / batches  # not 1 if a wrapper makes batches of its own
+                # Where there is no DataLoader to look inside, all of the time counts as loading.
                 name = LOADING if self.opaque else part
                 self.parts[name] = seconds * repeats
                 self._add_lines(name, traced, repeats, seconds)
         self.seconds = sum(self.parts.values())
 
     def _add_lines(self, part: str, timings: list[Any], repeats: float, plain: float) -> None:
-        """Share out a part's time. `plain` is the seconds that it takes when it is not traced."""
+        """Share out a part's time. `plain` is its mean seconds, mostly from untraced batches."""
         trace, followed = Trace(), 0.0
         for timing in timings:
             for name, values in vars(timing.trace).items():

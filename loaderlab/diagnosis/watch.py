@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import psutil
@@ -18,6 +18,7 @@ from .workers import Hooks, Request, WorkerReport
 
 PYTORCH_ITER = DataLoader.__iter__
 INSIDE = "inside the DataLoader"
+EFFORT = 0.05
 END = object()
 SETTINGS = """num_workers pin_memory timeout multiprocessing_context generator prefetch_factor
     persistent_workers in_order"""
@@ -39,12 +40,13 @@ class Workers:
 class Watch:
     """The record of one loader, or of any other iterable of batches.
 
-    Tracing slows a batch, so only some are traced: as many as add `effort` (a fraction) to the
+    Tracing slows a batch, so only some are traced: as many as add the fraction EFFORT to the
     loading time. Tracing one part of one batch may add `allowance` seconds.
     """
 
-    def __init__(self, data: Any, allowance: float, effort: float) -> None:
-        self.allowance, self.effort = allowance, effort
+    def __init__(self, data: Any, allowance: float) -> None:
+        self.allowance = allowance
+        self.opaque = True  # until a DataLoader is found inside it
         self.batch_size = getattr(data, "batch_size", None)
         self.timings: list[Timing] = []
         self.first_batch: list[Timing] = []  # kept apart, for it pays for imports and caches
@@ -69,7 +71,7 @@ class Watch:
             (self.timings if self.batches else self.first_batch).append(timing)
         if self.batches and timing.trace and not timing.cold:
             self.credit -= timing.overhead
-        self.credit += self.effort * timing.seconds
+        self.credit += EFFORT * timing.seconds
 
     def timed(self, function: Callable[[Any], Any], argument: Any) -> Any:
         """Call `iter` on the loader or `next` on its iterator, as the loop would."""
@@ -93,10 +95,12 @@ class Watch:
 class _Copy(DataLoader):
     """A loader's settings, with hooks in front of its sampler and collate_fn."""
 
-    __setattr__ = object.__setattr__  # DataLoader would refuse a new sampler
+    # DataLoader's own would refuse a new sampler.
+    __setattr__ = object.__setattr__  # type: ignore[assignment]
 
     def __init__(self, loader: DataLoader, watch: Watch) -> None:
         self.hooks = hooks = Hooks(loader)
+        watch.opaque = False
         super().__init__(
             loader.dataset,
             batch_size=None,
@@ -131,10 +135,8 @@ class _Sampler:
         return len(self.sampler)
 
     def __iter__(self) -> Iterator[Any]:
-        return self.requests(iter(self.sampler))
-
-    def requests(self, order: Iterator[Any]) -> Iterator[Any]:
         watch, seen = self.watch, self.seen
+        order = chain(self.sampler)  # which puts off its __iter__ until the timer is running
         for number in count():
             # The first batches of two workers, in two epochs, show whether their draws repeat.
             compared = number < min(seen.count, 2) and len(seen.starts) < 2
@@ -166,8 +168,12 @@ class _Batches(Iterator[Any]):
         self.watch, self.seen, self.given = watch, copy.seen, 0
         self.positions = _read_positions() if copy.num_workers > 1 else set()
         self.began = time.perf_counter()
-        self.batches = PYTORCH_ITER(copy)
-        timer.stop()
+        if copy.num_workers:
+            self.batches = PYTORCH_ITER(copy)
+            timer.stop()
+        else:  # this runs an IterableDataset's __iter__, which may be slow
+            timer.stop()
+            self.batches = PYTORCH_ITER(copy)
 
     def __len__(self) -> int:
         return len(self.batches)
@@ -180,7 +186,7 @@ class _Batches(Iterator[Any]):
             self.seen.epoch_length = self.given
             raise
         finally:
-            own_seconds = timer.stop().seconds
+            own = timer.stop()
             if self.positions and not self.given:
                 # A forked worker that reads a file moves the main process's position in it too.
                 self.seen.shared_files |= {file[0] for file in self.positions - _read_positions()}
@@ -196,7 +202,8 @@ class _Batches(Iterator[Any]):
                 start = max(report.ready - self.began, self.seen.starts.get(self.began, 0))
                 self.seen.starts[self.began] = start
         elif timer.outer:
-            timer.outer.inner_seconds -= own_seconds  # PyTorch's own work counts as OTHER
+            # PyTorch's own work counts as OTHER.
+            timer.outer.inner_seconds -= own.seconds
         for timing in report.timings:
             self.watch.add(timing)
         return batch

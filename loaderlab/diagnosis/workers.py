@@ -9,8 +9,9 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ class WorkerReport:
     worker: int = 0  # its process id
     ready: float = 0.0  # when the worker had started
     memory: Memory | None = None
-    fingerprints: list[tuple[int, ...]] = field(default_factory=list)
+    fingerprints: Sequence[tuple[int, ...]] = ()
 
 
 class Stamp:
@@ -84,7 +85,8 @@ def _memory(dataset: Any, samples: int) -> Memory:
         if isinstance(value, (*CONTAINERS, np.flatiter)) and len(value) > 4:
             # Reading an entry copies its Python objects, but not the data of a large array.
             for sizes, most in (objects, 256), (containers, math.inf):
-                sizes[name, place] = max(sizes[name, place], memory_of(value, most))
+                with suppress(Exception):  # an entry may refuse to be inspected
+                    sizes[name, place] = max(sizes[name, place], memory_of(value, most))
     return Memory(samples, process.memory_info().rss, footprint().uss, containers, objects)
 
 

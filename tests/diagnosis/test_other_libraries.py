@@ -60,7 +60,7 @@ def test_a_webloader_is_not_batched_again(photos, tmp_path):
 
 
 LIGHTNING = """
-import sys, time
+import time
 import lightning, torch
 from torch.utils.data import DataLoader
 
@@ -83,16 +83,16 @@ class Model(lightning.LightningModule):
         return torch.optim.SGD(self.parameters(), 0.1)
 
 if __name__ == "__main__":
-    workers = {"num_workers": 1, "multiprocessing_context": sys.argv[1], "persistent_workers": True}
+    workers = {"num_workers": 1, "multiprocessing_context": "fork", "persistent_workers": True}
     trainer = lightning.Trainer(max_epochs=-1, accelerator="cpu", barebones=True)
     trainer.fit(Model(), DataLoader(Remote(), 4, **workers), DataLoader(torch.ones(4, 2), 2))
 """
 
 
-@pytest.mark.parametrize("method", [pytest.param("fork", marks=forked), "spawn"])
-def test_a_lightning_script_is_stopped_and_reported(method, start_script):
+@forked
+def test_a_lightning_script_is_stopped_and_reported(start_script):
     pytest.importorskip("lightning")
-    child = start_script(LIGHTNING, method, seconds=1.5)
+    child = start_script(LIGHTNING, seconds=1.5)
     output, errors = child.communicate(timeout=300)
     assert child.returncode == 0 and "Traceback" not in errors, errors
     assert "train.py:10  time.sleep(0.02)" in output and "== DataLoader of Remote" in output

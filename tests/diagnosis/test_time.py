@@ -64,6 +64,19 @@ def test_a_slow_part_gets_its_time_and_its_line(part, made):
     assert "np.sort(VALUES)" in found.hotspots[0].function and found.hotspots[0].calls == 1
 
 
+def test_work_at_the_start_of_each_epoch_is_counted(made):
+    class Buckets:
+        def __iter__(self):
+            return iter([[0], [int(np.sort(VALUES)[0])]])
+
+    class Shuffled(IterableDataset):
+        def __iter__(self):
+            return iter(np.sort(VALUES)[:2])
+
+    for loader in DataLoader(made(int), batch_sampler=Buckets()), DataLoader(Shuffled()):
+        assert "np.sort(VALUES)" in costliest(loader).function
+
+
 def test_the_parts_add_up_to_the_time_that_the_dataset_measures_itself(made):
     times = []
 
