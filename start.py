@@ -30,7 +30,7 @@ READY = VENV / "loaderlab-ready"
 INCOMPLETE = ROOT / ".venv.incomplete"
 # Commands that work on the checkout, and so run from its root.
 PROJECT_COMMANDS = {
-    "test": ["-m", "pytest"],
+    "test": ["-m", "pytest", "-n", "2"],
     "site": ["tools/build_site.py"],
     "refresh": ["tools/refresh.py"],
 }

@@ -43,7 +43,8 @@ def with_workers(dataset: Any, batch_size: int = 32, **options: Any) -> DataLoad
     Example: `with_workers(Samples(read, paths), 8, num_workers=4)`.
     """
     usual = {"num_workers": 2, "persistent_workers": True, "multiprocessing_context": START_METHOD}
-    return DataLoader(by_value(dataset), batch_size, **usual | options)
+    options = usual | options
+    return DataLoader(by_value(dataset), batch_size, **options)
 
 
 def _epoch(dataset: Any, batch_size: int, **options: Any) -> Callable[[], list[Any]]:

@@ -2,12 +2,15 @@
 
 import ast
 import graphlib
+import re
 import subprocess
 import sys
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
+from PIL import Image
+from torch.utils.data import DataLoader
 
 import helpers
 import loaderlab
@@ -45,13 +48,59 @@ def test_imports_go_one_way():
         assert name.startswith("helpers") or not any(i.startswith("helpers") for i in imported)
 
 
-def test_no_module_reaches_into_private_fields():
-    allowed = {"_asdict", "_fields", "_replace"}  # a named tuple's public methods
-    for name, _, tree in modules():
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Attribute) and node.attr not in allowed:
-                private = node.attr.startswith("_") and not node.attr.endswith("__")
-                assert not private or ast.unparse(node.value) in ("self", "sys"), (name, node.attr)
+# A named tuple's public methods, and the hooks that IPython documents.
+NOT_PRIVATE = {"_asdict", "_fields", "_make", "_replace", "_ipython_display_"}
+
+
+def defined_in(*trees):
+    """Our own private names. A DataLoader's or an image's are never ours, even if we set them."""
+    names = set()
+    for tree in trees:
+        names |= set(re.findall(r"(?:def |vars\(self\)\[')(_\w+)", ast.unparse(tree)))
+        attributes = [node for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
+        names |= {
+            a.attr
+            for a in attributes
+            if isinstance(a.ctx, ast.Store) and ast.unparse(a.value) == "self"
+        }
+    with Image.open(helpers.sample.web()[0]) as image:
+        return names - {*dir(DataLoader([0])), *dir(image)}
+
+
+def private_uses(tree, own):
+    """Private names of other code, however they are reached, and copies of its functions."""
+    names = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and ast.unparse(node.value) != "sys":
+            names.append(node.attr)
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"[\w.]+", str(node.value)):
+            names += str(node.value).split(".")
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            names += re.findall(r"\w+", ast.unparse(node))
+    private = {name for name in names if re.match("_[a-zA-Z][a-z]|_C$", name)} - own - NOT_PRIVATE
+    return private | set(re.findall(r"FunctionType\(", ast.unparse(tree)))
+
+
+def test_no_module_uses_a_private_part_of_another_library():
+    trees = {name: tree for name, _, tree in modules()}
+    own = defined_in(*trees.values())
+    assert not {name: uses for name, tree in trees.items() if (uses := private_uses(tree, own))}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "loader._iterator",
+        "getattr(loader, '_iterator')",
+        "vars(image)['_size']",
+        "class Mine(DataLoader):\n    def stop(self):\n        self._iterator = None",
+        "from torch.utils.data._utils import fetch",
+        "mock.patch('PIL.Image._decompression_bomb_check')",
+        "types.FunctionType(Image.open.__code__, {})",
+    ],
+)
+def test_each_way_to_reach_a_private_part_is_noticed(code):
+    assert private_uses(ast.parse(code), defined_in(ast.parse(code)))
 
 
 def logic(node):

@@ -83,13 +83,13 @@ def jpeg_stages() -> None:
     brightness, *colour = eye.convert("YCbCr").split()
     blocks = (np.asarray(brightness) - 128.0).reshape(8, 8, 8, 8)
     frequencies = np.log1p(abs(dctn(blocks, axes=(1, 3), norm="ortho") / 8).round()).reshape(64, 64)
-    results = [
+    results: list[Any] = [
         ("1. Huffman\ndecoding", "frequencies, for\neach 8 × 8 block", [frequencies]),
         ("2. Inverse DCT", "brightness, and two\ncolour channels", [brightness, *colour]),
         ("3. Chroma\nupsampling", "the two colour\nchannels, enlarged", colour),
         ("4. Colour\nconversion", "RGB pixels", [eye]),
     ]
-    places = [
+    places: list[Any] = [
         [(2.5, 6, 9)],
         [(0.3, 6, 9), (9.5, 6, 4.4), (9.5, 10.6, 4.4)],
         [(0, 5.6, 9), (4.6, 6.4, 9)],

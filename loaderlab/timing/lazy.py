@@ -43,7 +43,7 @@ def read_and_plan(container: Any, plan: Plan, keep: bool) -> Any:
     Returns a copy that no later call can change, in which iterators have become lists. Without
     `keep`, the copy has None for every value, so that a whole epoch need not fit in memory.
     """
-    copies = {}  # by key
+    copies: dict[Any, Any] = {}  # by key
     ready = {}  # the same copies, by the id of what they replace
     for position, (key, member) in enumerate(members(container)):
         if isinstance(member, SCALARS):

@@ -21,7 +21,8 @@ def worker_id(_):
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     return os.getpid()
 
-batches = iter(loaders.with_workers([0] * 9, 1, num_workers=1, collate_fn=helpers.by_value(worker_id)))
+options = {"num_workers": 1, "collate_fn": helpers.by_value(worker_id)}
+batches = iter(loaders.with_workers([0] * 9, 1, **options))
 print(next(batches), flush=True)
 threading.Event().wait()
 """
