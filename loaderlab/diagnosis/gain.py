@@ -52,5 +52,5 @@ def replay(
                 next(batches)
             for _ in range(min(ahead, group)):
                 real()
-            gains.append(_mean_seconds(real, group, budget / 16)[0] / step_seconds)
+            gains.append(_mean_seconds(real, group, budget / 10)[0] / step_seconds)
     return gains, step_seconds

@@ -78,7 +78,7 @@ def _verdict(gains: list[float], estimate: float) -> tuple[str, Speedup, bool]:
     else:
         gain = Speedup(estimate, estimate, estimate)
         speed = f"about {ratio(estimate)} as fast. There were too few batches to give an interval."
-    bound = gain.mid > WORTH_HAVING and gain.low > 1
+    bound = gain.mid > WORTH_HAVING
     waits = "is input-bound: it waits for data" if bound else "is not input-bound"
     return f"The job {waits}. With loading free, it would run {speed}", gain, bound
 

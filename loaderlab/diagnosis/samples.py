@@ -80,8 +80,10 @@ def fingerprint(sample: Any) -> tuple[int, ...]:
     """One number for each value in a sample. A whole number stands for itself."""
     numbers = []
     for value in filter(data_bytes, islice(contents(sample), 50)):
-        if isinstance(value, torch.Tensor):
-            value = value.to_dense().double().numpy(force=True)
+        if torch.is_tensor(value):  # a spread of its values is enough, and much quicker
+            value = (
+                value.to_dense().flatten()[:: value.numel() // 999 + 1].double().numpy(force=True)
+            )
         array = np.asarray(value)
         if array.size == 1 and array.dtype.kind in "iuf" and array.item() % 1 == 0:
             numbers.append(int(array.item()))

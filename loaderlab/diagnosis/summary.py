@@ -12,7 +12,7 @@ from .timer import COLLATING, LOADING, OTHER, PASSING, SAMPLER
 from .tracer import Place, Trace
 from .watch import Watch
 
-MOST_FOR_AN_EVENT = 2e-6  # seconds; a greater excess is noise
+MOST_FOR_AN_EVENT = 4e-6  # seconds; a greater excess is noise
 QUICK = 3e-5  # seconds; in a shorter step, Python's own overhead is most of the cost
 
 

@@ -177,7 +177,7 @@ def test_a_cache_that_each_worker_fills_is_found(faults):
         def __getitem__(self, index):
             return self.cache[index % self.limit][0]
 
-    found = faults(DataLoader(Caching(400), 32, **KEPT), 2)
+    found = faults(DataLoader(Caching(400), 32, **KEPT), 1.5)
     assert "self.cache" in found["memory grows in each worker"]
     assert faults(DataLoader(Caching(20), 32, **KEPT)) == {}
 
