@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from loaderlab import Comparison, exact
-from loaderlab.commands import handover
+from loaderlab.commands import lesson_io
 from loaderlab.display.notes import note
 from loaderlab.system import machine
 from loaderlab.system.locations import SAMPLE_EDITION
@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 @cache  # for the kernel's life, so that rerunning the set-up cell deletes nothing
 def _scratch(lesson: str, parent: Path | None = None) -> Path:
-    folder = tempfile.mkdtemp(prefix="loaderlab-", dir=parent or handover.folder())
+    folder = tempfile.mkdtemp(prefix="loaderlab-", dir=parent or lesson_io.folder())
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)
 
@@ -44,10 +44,10 @@ class Lesson:
     def __init__(self, name: str, *, images: str | os.PathLike[str] | None = None) -> None:
         from loaderlab.display import style
 
-        self._name, self.quick, self.cores = name, handover.is_quick(), machine.cores()
+        self._name, self.quick, self.cores = name, lesson_io.is_quick(), machine.cores()
         self.scratch = _scratch(name)
-        own = None if images is None else handover.scan_for_lessons(images, self.quick)
-        self._scan = own or handover.given_scan()
+        own = None if images is None else lesson_io.scan_for_lessons(images, self.quick)
+        self._scan = own or lesson_io.given_scan()
         if own:
             print(own)
         os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it goes to the network
@@ -139,7 +139,7 @@ class Lesson:
         )
         result.remarks = Remarks(on or data.description, reported or {}, at_least or {})
         machine.use_one_thread()
-        handover.record(result, lesson=self._name, id=id, data=data.id, threads=threads)
+        lesson_io.record(result, lesson=self._name, id=id, data=data.id, threads=threads)
         return result
 
     def compare_under(
@@ -155,7 +155,7 @@ class Lesson:
         for name, variables in settings.items():
             measured[name] = allocator.measure_under(variables, arms, budget / self.pick(1, 8))
             context = {"lesson": self._name, "id": f"{id}/{name}", "data": SAMPLE_EDITION}
-            handover.record(measured[name][0], **context)
+            lesson_io.record(measured[name][0], **context)
         note(allocator.table(measured))
 
     def project(
@@ -165,7 +165,7 @@ class Lesson:
         answer = Answer(*["identical" if same else "not the same"] * 2)
         result = Comparison(seconds, dict.fromkeys(seconds, answer), per=1)
         result.remarks, data = Remarks(**remarks), origins.of(file, self.scratch).id
-        handover.record(result, lesson=self._name, id=id, data=data, threads={"torch": 1})
+        lesson_io.record(result, lesson=self._name, id=id, data=data, threads={"torch": 1})
         return result
 
     def sweep(

@@ -14,7 +14,7 @@ from ..display import units
 from ..images.scan import Scan
 from ..system import machine
 from ..system.locations import SAMPLE_EDITION
-from . import UsageError, course, handover, kernel, results, scoreboard
+from . import UsageError, course, kernel, lesson_io, results, scoreboard
 from .output import Output, check_folder
 
 
@@ -48,8 +48,9 @@ def _run_lesson(
     else:
         with tempfile.TemporaryDirectory(prefix="loaderlab-", ignore_cleanup_errors=True) as name:
             folder = Path(name)
-            failure = kernel.execute(notebook, folder, handover.give(folder, scan, quick), progress)
-            records = handover.collect(folder)
+            variables = lesson_io.give(folder, scan, quick)
+            failure = kernel.execute(notebook, folder, variables, progress)
+            records = lesson_io.collect(folder)
         records = [{**record, "lesson_version": course.version(notebook)} for record in records]
         output.write_notebook(path.name, notebook)
     seconds = round(time.perf_counter() - start, 1)
@@ -114,7 +115,7 @@ def run(names: Sequence[str], images: Path | None, quick: bool, out: Path, label
     lessons = course.lessons(names)
     check_folder(out, images, lessons)
     try:
-        scan = None if images is None else handover.scan_for_lessons(images.absolute(), quick)
+        scan = None if images is None else lesson_io.scan_for_lessons(images.absolute(), quick)
     except ValueError as error:
         raise UsageError(str(error)) from error
     with Output.claimed(out) as output:

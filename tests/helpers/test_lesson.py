@@ -8,7 +8,7 @@ import pytest
 from image_cases import GOOD, RGB, encode, fill
 
 import helpers
-from loaderlab.commands import handover
+from loaderlab.commands import lesson_io
 from loaderlab.timing.compare import check_and_time
 
 
@@ -52,13 +52,13 @@ def test_a_disagreement_on_the_readers_files_is_shown_not_raised(tmp_path):
 def recorded(tmp_path_factory, monkeypatch):
     """Race two trivial arms, and return the table and the record that `run` would collect."""
     folder = tmp_path_factory.mktemp("handover")
-    for name, value in handover.give(folder, None, True).items():
+    for name, value in lesson_io.give(folder, None, True).items():
         monkeypatch.setenv(name, value)
 
     def run(lesson, **options):
         arms = {"a": lambda *item: 1, "b": lambda *item: 1}
         table = str(lesson.compare("x", arms, budget=0.01, **options))
-        return table, handover.collect(folder)[-1]
+        return table, lesson_io.collect(folder)[-1]
 
     return run
 

@@ -9,7 +9,7 @@ from typing import Any
 from ..images.scan import Scan, scan_images
 from ..timing.comparison import Comparison
 
-FOLDER, QUICK = "LOADERLAB_HANDOVER", "LOADERLAB_QUICK"
+FOLDER, QUICK = "LOADERLAB_RUN_FOLDER", "LOADERLAB_QUICK"
 SCAN_FILE, RECORDS_FILE = "scan.pickle", "records.jsonl"
 
 
