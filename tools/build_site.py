@@ -3,6 +3,7 @@
 python start.py site [DIR]
 """
 
+import json
 import re
 import shutil
 import sys
@@ -12,10 +13,11 @@ from pathlib import Path
 from site_pages import prepare
 from sphinx.cmd.build import build_main
 
-ROOT = Path(__file__).resolve().parent.parent
+TOOLS = Path(__file__).resolve().parent
+ROOT = TOOLS.parent
 CONFIGURATION = """
 project = html_title = "loaderlab"
-extensions = ["myst_nb"]
+extensions = ["myst_nb", "site_search"]
 nb_execution_mode = "off"
 myst_heading_anchors = 3
 myst_update_mathjax = False
@@ -27,64 +29,50 @@ html_css_files = ["course.css"]
 html_js_files = ["course.js"]
 html_use_index = False
 """
-STYLE = """
-.content { width: 56em; }
-article img { max-width: 100%; height: auto; }
-div.cell_output pre { font-size: var(--code-font-size); }
-div.cell_output .output.text_html pre { margin: 0; padding: .6rem .9rem; }
-div.cell_output img { margin-top: .6rem; }
-details { margin: .6rem 0; }
-summary { cursor: pointer; color: var(--color-link); }
-"""
-# Sphinx leaves `no-search` out of its index, but cuts its excerpts from the whole page.
-SCRIPT = """
-document.addEventListener("DOMContentLoaded", () => {
-  if (typeof Search === "undefined") return;
-  const usual = Search.htmlToText;
-  Search.htmlToText = (html, anchor) => {
-    const page = new DOMParser().parseFromString(html, "text/html");
-    page.querySelectorAll(".no-search").forEach((element) => element.remove());
-    return usual(page.documentElement.outerHTML, anchor);
-  };
-});
-"""
 
 
 def contents(caption: str, pages: list[str]) -> str:
+    """One part of the side bar."""
     return "\n".join(
         ["", "```{toctree}", ":hidden:", f":caption: {caption}", "", *pages, "```", ""]
     )
 
 
+def write_source(source: Path) -> None:
+    """Fill a new folder with what Sphinx needs."""
+    for name in ("notebooks", "docs"):
+        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns(".*", "_*"))
+    for name in ("CONTRIBUTING.md", "LICENSE", "data/README.md"):
+        (source / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, source / name)
+    keywords = {
+        f"notebooks/{path.stem}": prepare(path, source / "_extra/pictures")
+        for path in sorted(source.glob("notebooks/[0-9]*.ipynb"))
+    }
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    # The README's table gives the order of the pages. Any that it lacks come last.
+    pages = re.findall(r"^\| \[.*?\]\(([\w/-]+)\.md\)", readme, re.M)
+    pages += sorted({f"docs/{path.stem}" for path in source.glob("docs/*.md")} - set(pages))
+    side_bar = contents("Lessons", ["notebooks/start_here", *keywords]) + contents("Look-up", pages)
+    script = (TOOLS / "site.js").read_text(encoding="utf-8")
+    (source / "_static").mkdir()
+    shutil.copy(TOOLS / "site.css", source / "_static/course.css")
+    for name, text in {
+        "index.md": readme + side_bar,
+        "conf.py": f"{CONFIGURATION}keywords = {keywords!r}\n",
+        "_static/course.js": f"const KEYWORDS = {json.dumps(keywords)};\n{script}",
+    }.items():
+        (source / name).write_text(text, encoding="utf-8")
+
+
 def build(out: Path) -> int:
+    """Returns the exit status. A broken link is an error, and then nothing is written."""
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "source")
-        for name in ("notebooks", "docs"):
-            shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns(".*", "_*"))
-        for name in ("CONTRIBUTING.md", "LICENSE", "data/README.md"):
-            (source / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, source / name)
-        for notebook in source.glob("notebooks/[0-9]*.ipynb"):
-            prepare(notebook, source / "_extra/pictures")
-        readme = (ROOT / "README.md").read_text(encoding="utf-8")
-        # The README's tables give the order of the pages.
-        lessons = re.findall(r"^\| \[.*?\]\((notebooks/\w+)\.ipynb\)", readme, re.M)
-        lessons.insert(0, "notebooks/start_here")
-        pages = re.findall(r"^\| \[.*?\]\(([\w/-]+)\.md\)", readme, re.M)
-        index = readme + contents("Lessons", lessons) + contents("Look-up", pages)
-        (source / "_static").mkdir()
-        for name, text in {
-            "index.md": index,
-            "conf.py": CONFIGURATION,
-            "_static/course.css": STYLE,
-            "_static/course.js": SCRIPT,
-        }.items():
-            (source / name).write_text(text, encoding="utf-8")
-        status = build_main(
-            ["-q", "-W", "-d", str(Path(folder, "trees")), str(source), str(Path(folder, "html"))]
-        )
+        source, trees, html = (Path(folder, name) for name in ("source", "trees", "html"))
+        write_source(source)
+        status = build_main(["-q", "-W", "-d", str(trees), str(source), str(html)])
         if not status:
-            shutil.copytree(Path(folder, "html"), out, dirs_exist_ok=True)
+            shutil.copytree(html, out, dirs_exist_ok=True)
             print(f"Open {out / 'index.html'}")
     return status
 

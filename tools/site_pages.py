@@ -1,4 +1,4 @@
-"""Adapt a copy of a lesson for the site: alt text, keywords, and no spoilers in search."""
+"""Adapt a copy of a lesson for the site."""
 
 import base64
 import html
@@ -23,13 +23,10 @@ def _link_pictures(notebook: nbformat.NotebookNode, name: str, folder: Path) -> 
         output.data = {"text/html": f'<img src="../{folder.name}/{file}"{attributes}>'}
 
 
-def prepare(path: Path, pictures: Path) -> None:
+def prepare(path: Path, pictures: Path) -> list[str]:
+    """Move the notebook's pictures to a folder, with their descriptions. Returns its keywords."""
     notebook = nbformat.read(path, as_version=4)
     _link_pictures(notebook, path.stem, pictures)
-    for cell in notebook.cells:
-        if {"hint", "solution"} & set(cell.metadata.get("tags", ())):
-            cell.source = f"``````{{container}} no-search\n{cell.source}\n``````"
-    # Search puts a main entry of the index, which "!" marks, ahead of any mention.
-    entries = [f"```{{index}} ! {word}\n```" for word in notebook.metadata.pop("keywords", ())]
-    notebook.cells[0].source = "\n\n".join([*entries, notebook.cells[0].source])
+    keywords = notebook.metadata.pop("keywords", [])
     nbformat.write(notebook, path)
+    return keywords

@@ -1,65 +1,221 @@
+"""The real site, with one more lesson and more answers, so that no test needs the real text."""
+
 import functools
 import http.server
+import re
+import shutil
 import subprocess
 import sys
 import threading
 from pathlib import Path
+from urllib.parse import urldefrag, urljoin
 
+import nbformat
 import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from loaderlab.commands import course
 
 ROOT = Path(__file__).parents[2]
+LESSON = """# 99. Extra
+
+A quokka was 1.6 times<!--labelone  --> as fast, and 2 times<!--a > labeltwo--> as large.
+See [the commands](../docs/commands.md#run), and [more](../docs/extra.md).
+"""
+SOLUTION = """<details><summary>Solution</summary>
+
+The quokka gives secretone.
+
+```python
+secrettwo = 1
+```
+
+</details>"""
+ANSWERS = """
+<details open class="x">
+<summary>Answers</summary>
+
+1. The wombat gives secretthree.
+
+<details><summary>More</summary>secretfour</details>
+
+| A |
+|---|
+| secretfive |
+
+</details>
+
+1. A question on a wombat and `<details>`. <details><summary>A</summary>secretsix</details>
+2. Another question.
+
+   <details><summary>Answer</summary>
+
+   secretseven
+
+   </details>
+
+A numbat comes after the answers.
+"""
+HIDDEN = [f"secret{n}" for n in ("one", "two", "three", "four", "five", "six", "seven")]
+HIDDEN += ["labelone", "labeltwo"]
+PHONE_WIDTH = 390
+# The best results for a query, without loading the search page once for each.
+SEARCH = """(queries) => queries.map((query) => {
+  history.replaceState(null, "", "?q=" + encodeURIComponent(query));
+  return Search._performSearch(...Search._parseQuery(query)).reverse().map(([page]) => page);
+})"""
+READ_PAGES = """(addresses) => Promise.all(addresses.map(async (address) => {
+  const html = await (await fetch(address)).text();
+  const page = new DOMParser().parseFromString(html, "text/html");
+  const all = (which, name) => [...page.querySelectorAll(which)].map((e) => e.getAttribute(name));
+  return {
+    ids: all("[id]", "id"),
+    links: [...all("article a", "href"), ...all("article img", "src")],
+    descriptions: all("article .cell_output img", "alt"),
+    folded: [...page.querySelectorAll("article details:not([open])")].map((e) => e.textContent),
+    searched: Search.htmlToText(html),
+  };
+}))"""
 
 
 @pytest.fixture(scope="module")
-def site(browser, tmp_path_factory):
+def project(browser, tmp_path_factory):
+    root = tmp_path_factory.mktemp("project")
+    for name in ("notebooks", "docs", "data", "tools"):
+        shutil.copytree(ROOT / name, root / name)
+    for name in ("README.md", "CONTRIBUTING.md", "LICENSE"):
+        shutil.copy(ROOT / name, root)
+    cells = [
+        new_markdown_cell(LESSON),
+        new_code_cell("%%writefile {lesson.scratch}/train.py\nimport torch"),
+        new_markdown_cell(SOLUTION),
+    ]
+    metadata = course.read(course.lessons()[0]).metadata | {"keywords": ["np.bilby"]}
+    nbformat.write(new_notebook(cells=cells, metadata=metadata), root / "notebooks/99_extra.ipynb")
+    back = "# A bilby\n\nIt is in [a lesson](../notebooks/99_extra.ipynb), as `np.bilby`.\n"
+    (root / "docs/extra.md").write_bytes(back.encode())
+    with open(root / "docs/teaching.md", "ab") as teaching:
+        teaching.write(ANSWERS.encode())
+    subprocess.run([sys.executable, root / "tools/build_site.py"], check=True)
+    return root
+
+
+@pytest.fixture(scope="module")
+def site(project):
     """Served, since search shows no excerpts from files."""
-    folder = tmp_path_factory.mktemp("site")
-    subprocess.run([sys.executable, ROOT / "tools/build_site.py", folder], check=True)
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=project / "site")
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever).start()
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
 
 
+@pytest.fixture(scope="module")
+def pages(browser, project, site):
+    """What each page holds, by its path."""
+    names = [path.relative_to(project / "site").as_posix() for path in project.rglob("*.html")]
+    names.remove("search.html")
+    with browser.new_page() as page:
+        page.goto(f"{site}/search.html")
+        return dict(zip(names, page.evaluate(READ_PAGES, names), strict=True))
+
+
 def search(page, site, words):
+    """The results, once each has its excerpt."""
     page.goto(f"{site}/search.html?q={words}")
-    page.get_by_text("Search finished").or_(page.get_by_text("did not match")).wait_for()
-    page.wait_for_load_state("networkidle")
+    page.get_by_text("Search finished").wait_for()
+    if site.startswith("http"):
+        page.wait_for_function("!document.querySelector('ul.search > li:not(:has(.context))')")
     return page.locator("ul.search > li")
 
 
-@pytest.mark.parametrize(
-    ("words", "lesson"), [("num_workers", "11"), ("memmap", "13"), ("GIL", "08"), ("h5py", "14")]
-)
-def test_a_keyword_finds_its_lesson_first(words, lesson, page, site):
-    first = search(page, site, words).first.locator("a")
-    assert first.get_attribute("href").startswith(f"notebooks/{lesson}_")
-
-
-@pytest.mark.parametrize("words", ["view", "hint", "solution", "attempted", "return"])
-def test_no_excerpt_gives_away_a_solution(words, page, site):
-    excerpts = " ".join(" ".join(search(page, site, words).all_inner_texts()).split())
-    assert "..." in excerpts
+def test_every_keyword_finds_its_lesson_first(page, site):
+    owners = {}
     for path in course.lessons():
-        cells = course.read(path).cells
-        hidden = [c for c in cells if {"hint", "solution"} & set(c.metadata.get("tags", ()))]
-        shown = " ".join(cell.source for cell in cells if cell not in hidden)
-        for line in (line.strip() for cell in hidden for line in cell.source.splitlines()):
-            if len(line) > 25 and line not in shown:
-                assert line.replace("`", "")[:40] not in excerpts, path.name
+        for keyword in course.read(path).metadata.keywords:
+            owners.setdefault(keyword, []).append(f"notebooks/{path.stem}")
+    page.goto(f"{site}/search.html")
+    for keyword, found in zip(owners, page.evaluate(SEARCH, list(owners)), strict=True):
+        assert found[0] in owners[keyword], keyword
 
 
-@pytest.mark.parametrize("path", course.lessons(), ids=lambda path: path.stem)
-def test_pictures_keep_their_descriptions_and_solutions_start_closed(path, page, site):
-    outputs = [output for cell in course.read(path).cells for output in cell.get("outputs", ())]
-    described = [details["alt"] for o in outputs for details in o.get("metadata", {}).values()]
-    page.goto(f"{site}/notebooks/{path.stem}.html")
-    loaded = "(pictures) => pictures.map((p) => p.naturalWidth && p.alt)"
-    assert page.eval_on_selector_all("article img", loaded) == described
-    solution = page.locator("details", has_text="Solution").first
-    assert not solution.locator("pre").is_visible()
-    solution.locator("summary").click()
-    assert solution.locator("pre").is_visible()
+@pytest.mark.parametrize("words", ["np.bilby", "bilbies()", "a quokka with np.bilby"])
+def test_a_keyword_counts_inside_a_longer_query_and_np_finds_nothing_more(words, page, site):
+    results = search(page, site, words)
+    found = [link.get_attribute("href") for link in results.locator("a").all()]
+    assert found[0] == "notebooks/99_extra.html" and all("extra" in link for link in found)
+    results.first.locator("a").click()
+    page.get_by_role("heading", name="99. Extra").wait_for()
+
+
+def test_search_works_on_a_site_that_is_opened_from_a_disk(page, project):
+    assert (
+        "Cold storage" in search(page, (project / "site").as_uri(), "np.memmap").first.inner_text()
+    )
+
+
+def test_answers_and_comments_are_not_found_and_the_text_after_them_is(page, site):
+    page.goto(f"{site}/search.html")
+    assert page.evaluate(SEARCH, HIDDEN) == [[]] * len(HIDDEN)
+    assert page.evaluate(SEARCH, ["numbat", "wombat"]) == [["docs/teaching"]] * 2
+
+
+@pytest.mark.parametrize("word", ["quokka", "wombat"])
+def test_an_excerpt_shows_no_answer_or_comment(word, page, site):
+    excerpt = search(page, site, word).first.inner_text()
+    assert word in excerpt and not re.search("secret|label(one|two)|<!--", excerpt)
+
+
+def test_no_real_answer_or_comment_can_be_in_an_excerpt(pages):
+    for name, content in pages.items():
+        assert "<!--" not in content["searched"] or not name.startswith("notebooks"), name
+        assert not [text for text in content["folded"] if text in content["searched"]], name
+    assert pages["docs/teaching.html"]["folded"]
+
+
+def test_comments_are_invisible_and_a_solution_starts_closed(page, site):
+    page.goto(f"{site}/notebooks/99_extra.html")
+    text = page.locator("article").inner_text()
+    assert "1.6 times as fast, and 2 times as large" in text and "%%writefile" in text
+    assert "secret" not in text
+    page.get_by_text("Solution", exact=True).click()
+    assert page.locator("details pre").is_visible()
+
+
+def test_every_link_and_picture_leads_somewhere(pages, project):
+    for name, content in pages.items():
+        for link in content["links"]:
+            if not link.startswith("https://"):
+                target, anchor = urldefrag(urljoin(name, link))
+                assert (project / "site" / target).is_file(), f"{name} links to {link}"
+                assert not anchor or anchor in pages[target]["ids"], f"{name} links to {link}"
+    assert "../docs/commands.html#run" in pages["notebooks/99_extra.html"]["links"]
+    assert "../notebooks/99_extra.html" in pages["docs/extra.html"]["links"]
+
+
+def test_lessons_keep_their_descriptions_and_fold_their_hints_and_solutions(pages):
+    for path in course.lessons():
+        cells, content = course.read(path).cells, pages[f"notebooks/{path.stem}.html"]
+        outputs = [output for cell in cells for output in cell.get("outputs", ())]
+        described = [details["alt"] for o in outputs for details in o.get("metadata", {}).values()]
+        assert content["descriptions"] == described, path.name
+        folded = [c for c in cells if {"hint", "solution"} & set(c.metadata.get("tags", ()))]
+        assert len(content["folded"]) >= len(folded), path.name
+
+
+@pytest.mark.parametrize("kind", ["start page", "chart"])
+def test_a_tap_opens_a_picture_at_full_size(kind, phone, site, pages):
+    chart = next(name for name in sorted(pages) if pages[name]["descriptions"])
+    phone.goto(f"{site}/{chart if kind == 'chart' else 'notebooks/start_here.html'}")
+    small, large = phone.locator("article img").first, phone.locator("dialog img")
+    natural = small.evaluate("(picture) => picture.naturalWidth")
+    assert small.bounding_box()["width"] < PHONE_WIDTH < natural
+    assert phone.evaluate("document.documentElement.scrollWidth") == PHONE_WIDTH
+    small.tap()
+    large.evaluate("(picture) => picture.decode()")
+    box = large.bounding_box()
+    assert box["x"] == 0 and box["width"] >= min(natural, 730)
+    assert large.get_attribute("alt") == small.get_attribute("alt")
+    assert phone.locator("dialog").evaluate("(d) => (d.scrollLeft = 9999, d.scrollLeft)") > 0
+    phone.get_by_role("button", name="Close").tap()
+    large.wait_for(state="detached")
