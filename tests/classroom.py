@@ -3,18 +3,33 @@
 import json
 from pathlib import Path
 
+from loaderlab.commands import course
+
 FIXTURE = Path(__file__).parent / "fixtures/results-format-1.json"
-FINDING = "01 Skip a needless astype"
+LESSON = "01_astype_copies"
+FINDING = course.FINDINGS["01", "thread", "dtype guard"]
 
 
-def run_of(label, speedup=1.3, *, day=1, same="identical", **changes):
-    """A file of the first release, with this figure for lesson 01's finding."""
+def run_of(label, speedup=1.3, *, day=1, same="identical", own=None, **changes):
+    """A file of the first release, with this figure for lesson 01's finding.
+
+    `own` is the id of a set of own images to have measured it on.
+    """
     document = json.loads(FIXTURE.read_bytes())
     for record in document["comparisons"]:
+        record["data"] = own or record["data"]
         if (record["id"], record["arm"]) == ("thread", "dtype guard"):
             interval = {"low": speedup * 0.99, "mid": speedup, "high": speedup * 1.01}
             record.update(speedup=interval, same=same)
+    if own:
+        document["data"] = {"images": "own", "id": own}
     return document | {"label": label, "date": f"2026-03-{day:02}T09:00:00+00:00"} | changes
+
+
+def failure_of(label, lesson=LESSON, **changes):
+    """A run of one lesson, which failed before it measured anything."""
+    failed = {"lessons": [{"lesson": lesson, "status": "failed"}], "comparisons": []}
+    return run_of(label, **failed | changes)
 
 
 def hand_in(folder, files):
@@ -25,9 +40,18 @@ def hand_in(folder, files):
     return folder
 
 
-def twelve_machines():
-    files = {f"t{n}/results.json": run_of(f"table {n}", 1.2 + n / 50) for n in range(1, 11)}
-    files["t11/results.json"] = run_of("table 11", 0.8)
-    failed = [{"lesson": "08_workers_and_threads", "status": "failed"}]
-    files["t12/results.json"] = run_of("table 12", same="not the same", lessons=failed)
-    return files
+def thirty_machines():
+    """On the sample it holds on 24, reverses on 1 and is wrong on 1; 2 fail, and 2 skip it."""
+    runs = [run_of(f"table {n}", 1.2 + n / 100, machine_id=f"{n:012}") for n in range(1, 23)]
+    runs += [
+        run_of("table 23", 0.8),
+        run_of("table 24", 50, same="not the same"),
+        run_of("", machine_id="aaaaaaaaaaaa"),
+        run_of("", machine_id="bbbbbbbbbbbb", quick=False),
+        failure_of("table 27"),
+        failure_of("table 28", day=2),
+        failure_of("table 29", "08_workers_and_threads"),
+        run_of("table 30", 0.7, own="own-1"),
+        run_of("first name", 0.5, machine_id=f"{1:012}", date="2026-02-01"),  # now "table 1"
+    ]
+    return {f"{number}/results.json": run for number, run in enumerate(runs, 1)}

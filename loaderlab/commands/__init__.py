@@ -2,8 +2,8 @@
 
 
 class UsageError(Exception):
-    """Something that the user can mend. It is shown as one line, without a traceback."""
+    """Something that the user can fix. It is shown as one line, without a traceback."""
 
 
 class Terminated(KeyboardInterrupt):
-    """SIGTERM, which needs the same tidying up as Ctrl-C."""
+    """SIGTERM, which needs the same clean-up as Ctrl-C."""

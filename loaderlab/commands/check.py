@@ -1,4 +1,4 @@
-"""`loaderlab check`: is this machine ready for the course, and if not, what mends it?"""
+"""`loaderlab check`: is this machine ready for the course, and if not, what fixes it?"""
 
 import shutil
 import tempfile
@@ -14,7 +14,7 @@ from . import course
 MODULES = (
     "numpy", "scipy.spatial", "PIL.Image", "simplejpeg", "imagecodecs", "tifffile", "pyvips",
     "torch", "torchvision", "albumentations", "matplotlib.pyplot", "safetensors", "jupyterlab",
-    "h5py",
+    "h5py", "av", "pandas", "datasets",
 )  # fmt: skip
 IMPORT_ALL = """
 import importlib, os, sys
@@ -79,7 +79,7 @@ def _room() -> str:
 
 def _sample_data() -> str:
     course.build_sample()
-    return f"whole, in {cache_folder()}"
+    return f"complete, in {cache_folder()}"
 
 
 def _model() -> str:
@@ -88,7 +88,7 @@ def _model() -> str:
     return "ResNet-18 is stored for use offline"
 
 
-# Name, test, whether the course needs it, and the remedy.
+# Name, test, whether the course needs it, and the fix.
 CHECKS: list[tuple[str, Callable[[], str], bool, str]] = [
     ("libraries", _libraries, True,
      "Install into a new environment. In a clone, delete .venv and run `python start.py check`."),
@@ -108,13 +108,15 @@ CHECKS: list[tuple[str, Callable[[], str], bool, str]] = [
 
 
 def check() -> int:
-    failures = 0
-    for name, test, needed, remedy in CHECKS:
+    """The command. Returns its exit status."""
+    ready = True
+    for name, test, needed, fix in CHECKS:
         print(f"{name:<12}", end="", flush=True)
         try:
             print(f"ok       {test()}")
         except Exception as error:
-            failures += needed
-            print(f"{'FAILED' if needed else 'warning':<9}{error}\n{'':<21}{remedy}")
-    print("\nNot ready: mend what failed and check again." if failures else "\nReady.")
-    return 1 if failures else 0
+            if needed:
+                ready = False
+            print(f"{'FAILED' if needed else 'warning':<9}{error}\n{'':<21}{fix}")
+    print("\nReady." if ready else "\nNot ready: fix what failed and check again.")
+    return 0 if ready else 1

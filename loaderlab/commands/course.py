@@ -7,7 +7,7 @@ from pathlib import Path
 
 import nbformat
 
-from ..system.locations import DOCS, NOTEBOOKS
+from ..system.locations import DOCS, NOTEBOOKS, PHOTOGRAPHS
 from ..system.processes import run_python
 from . import UsageError
 
@@ -44,6 +44,7 @@ def ask_helpers(expression: str) -> str:
 
 
 def build_sample() -> None:
+    """Build the sample data, or repair it."""
     ask_helpers("sample.build_all()")
 
 
@@ -55,7 +56,7 @@ def pages() -> list[Path]:
 def copy() -> dict[str, bytes]:
     """The files of a copy that has the notebooks at its top, and `docs` beside them."""
     found = {path.name: path.read_bytes().replace(b"](../docs/", b"](docs/") for path in pages()}
-    for path in DOCS.rglob("*"):
+    for path in (*DOCS.rglob("*"), PHOTOGRAPHS / "README.md"):  # the docs link to its credits
         name = path.relative_to(DOCS.parent).as_posix()
         if path.suffix in (".md", ".png") and path.name != "teaching.md":  # which has answers
             found[name] = path.read_bytes().replace(b"](../notebooks/", b"](../")
@@ -63,6 +64,7 @@ def copy() -> dict[str, bytes]:
 
 
 def read(path: Path) -> nbformat.NotebookNode:
+    """Open a notebook."""
     return nbformat.read(path, as_version=4)
 
 

@@ -1,31 +1,36 @@
 """Write files without losing anyone's work."""
 
+from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 
 EXECUTED = "loaderlab_executed"  # in the metadata of a notebook that `run` wrote, and may replace
 SIGNATURE = '<meta name="generator" content="loaderlab">'  # likewise, of a report
+COURSE_COPY = "course-copy"  # the folder that the executed notebooks link into
 
 
 def replace(path: Path, content: str | bytes) -> None:
-    """Readers see the old file or the new one, never half of either."""
+    """Write a file. Readers see the old file or the new one, never half of either."""
+    if isinstance(content, str):
+        content = content.encode(errors="replace")
+    path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.write_bytes(
-            content.encode(errors="replace") if isinstance(content, str) else content
-        )
+        partial.write_bytes(content)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def create(path: Path, content: str | bytes) -> bool:
-    """Write a file unless it exists. Returns whether it was written."""
-    if path.exists() or path.is_symlink():
-        return False
-    path.parent.mkdir(parents=True, exist_ok=True)
-    replace(path, content)
-    return True
+def create(folder: Path, contents: Mapping[str, str | bytes]) -> list[str]:
+    """Write those of these files that are missing. Returns the names of the others."""
+    kept = []
+    for name, content in contents.items():
+        if (folder / name).exists() or (folder / name).is_symlink():
+            kept.append(name)
+        else:
+            replace(folder / name, content)
+    return kept
 
 
 def set_aside(path: Path) -> Path | None:

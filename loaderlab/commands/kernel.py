@@ -19,15 +19,15 @@ from nbformat import NotebookNode
 
 from ..system.processes import last_line
 
-_UNHEARD = logging.Logger("nbclient", logging.CRITICAL)  # what it logs, it also raises
+_SILENT = logging.Logger("nbclient", logging.CRITICAL)  # what it logs, it also raises
 
 
 class DidNotStart(RuntimeError):
-    """No notebook can run."""
+    """The kernel did not start, so no notebook can run."""
 
 
 class _ThisPython(KernelSpecManager):
-    """Not some other installed kernel. Asking ipykernel would import its debugger, which talks."""
+    """Not some other installed kernel. Importing ipykernel to ask it would print warnings."""
 
     def get_kernel_spec(self, kernel_name: str) -> KernelSpec:
         command = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
@@ -35,6 +35,7 @@ class _ThisPython(KernelSpecManager):
 
 
 def clear_outputs(notebook: NotebookNode) -> None:
+    """Make the notebook look as if it had never run."""
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None
@@ -66,21 +67,28 @@ def execute(
     notebook: NotebookNode,
     folder: Path,
     environment: Mapping[str, str],
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Callable[[float], None] = lambda share: None,
 ) -> str | None:
-    """Fill in the notebook's outputs. Returns the cause if a cell fails, else None."""
+    """Fill in the notebook's outputs. Returns the cause if a cell fails, else None.
+
+    Args:
+        notebook: It is changed in place.
+        folder: The kernel's current folder.
+        environment: Variables to add to this process's own.
+        progress: Called before each cell, with the share of the cells that are done.
+    """
     clear_outputs(notebook)
-    manager = AsyncKernelManager(kernel_spec_manager=_ThisPython(), log=_UNHEARD)
+    manager = AsyncKernelManager(kernel_spec_manager=_ThisPython(), log=_SILENT)
     started = []
     client = NotebookClient(
         notebook,
         km=manager,
-        log=_UNHEARD,
+        log=_SILENT,
         timeout=1800,
         record_timing=False,
         coalesce_streams=True,
         on_notebook_start=lambda **_: started.append(True),
-        on_cell_start=lambda cell_index, **_: progress(cell_index, len(notebook.cells)),
+        on_cell_start=lambda cell_index, **_: progress(cell_index / len(notebook.cells)),
     )
     warnings.filterwarnings("ignore", "Proactor event loop")  # pyzmq on Windows; it copes
     # In a thread, because on the main one nbclient takes over the signals and then carries on.

@@ -12,19 +12,17 @@ WORKING_COPY = Path("loaderlab-notebooks")
 
 
 def lab(folder: Path | None, jupyter_options: Sequence[str]) -> int:
-    if folder is None:
-        folder = WORKING_COPY if INSTALLED else NOTEBOOKS.parent  # which has the docs too
-        if INSTALLED:  # edits to the package's own files would be lost at the next upgrade
-            for name, content in course.copy().items():
-                files.create(folder / name, content)
+    """The command. Returns JupyterLab's exit status."""
+    if folder is None and INSTALLED:  # an upgrade would undo edits to the package's own files
+        folder = WORKING_COPY
+        files.create(folder, course.copy())
+    folder = folder or NOTEBOOKS.parent  # which has the docs too
     if not folder.is_dir():
         raise UsageError(f"{folder}: no such folder")
     command = [sys.executable, "-m", "jupyterlab", str(folder.resolve()), *jupyter_options]
-    pages = [
-        n for n in (course.START_PAGE, f"notebooks/{course.START_PAGE}") if (folder / n).is_file()
-    ]
-    if pages and "default_url" not in " ".join(jupyter_options):
-        command.append(f"--LabApp.default_url=/lab/tree/{pages[0]}")
+    for page in (course.START_PAGE, f"notebooks/{course.START_PAGE}"):
+        if (folder / page).is_file() and not any("default_url" in word for word in command):
+            command.append(f"--LabApp.default_url=/lab/tree/{page}")
     with subprocess.Popen(command) as server:
         while True:
             try:

@@ -1,4 +1,4 @@
-"""What `loaderlab run` and a lesson's kernel tell each other, through a temporary folder."""
+"""A lesson's inputs and results under `loaderlab run`, which pass through a temporary folder."""
 
 import json
 import os
@@ -14,6 +14,7 @@ SCAN_FILE, RECORDS_FILE = "scan.pickle", "records.jsonl"
 
 
 def scan_for_lessons(folder: str | os.PathLike[str], quick: bool) -> Scan:
+    """Scan the reader's images. Raises a ValueError if none can be read."""
     scan = scan_images(folder, limit=250 if quick else 1000)
     if not scan.images:
         causes = "".join(f" ({p.name}: {cause})" for p, cause in list(scan.unreadable.items())[:1])
@@ -29,6 +30,7 @@ def give(folder: Path, scan: Scan | None, quick: bool) -> dict[str, str]:
 
 
 def collect(folder: Path) -> list[dict[str, Any]]:
+    """For the command: the records that the lesson has written."""
     return [json.loads(line) for line in (folder / RECORDS_FILE).read_bytes().splitlines()]
 
 
@@ -38,6 +40,7 @@ def folder() -> str | None:
 
 
 def is_quick() -> bool:
+    """For the lesson: whether to cut rounds and sweeps."""
     return os.environ.get(QUICK, "0") not in ("", "0")
 
 
@@ -49,23 +52,23 @@ def given_scan() -> Scan | None:
 
 
 def record(result: Comparison, **context: Any) -> None:
-    """For the lesson: hand back one entry of results.json for each rival."""
+    """For the lesson: write one entry of results.json for each version after the baseline."""
     if FOLDER not in os.environ:
         return
     with open(Path(os.environ[FOLDER], RECORDS_FILE), "a", encoding="utf-8") as file:
-        for arm in result.rivals:
+        for version in result.rivals:
             entry = {
                 "baseline": result.baseline,
-                "arm": arm,
-                "speedup": result.speedup(arm)._asdict(),
-                "verdict": result.verdict(arm),
-                "reported": result.remarks.reported.get(arm),
-                "same": result.answer(arm).kind,
-                "answer": result.answer(arm).text,
+                "arm": version,
+                "speedup": result.speedup(version)._asdict(),
+                "verdict": result.verdict(version),
+                "reported": result.remarks.reported.get(version),
+                "same": result.answer(version).kind,
+                "answer": result.answer(version).text,
                 "seconds": {
                     "baseline": result.seconds(result.baseline),
-                    "arm": result.seconds(arm),
+                    "arm": result.seconds(version),
                 },
-                "rounds": len(result.ratios(arm)),
+                "rounds": len(result.ratios(version)),
             }
-            print(json.dumps({**context, **entry}), file=file)
+            print(json.dumps(context | entry), file=file)

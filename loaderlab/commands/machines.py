@@ -1,72 +1,81 @@
 """Count each machine once, however many runs it handed in."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from .results import Measurement, Run
+from .results import Run
 
-SET_ASIDE = re.compile(r"results-(\d+)\.json")  # what `run` renames an earlier file to
+SET_ASIDE = re.compile(r"/results-(\d+)\.json$")  # what `run` renames an earlier file to
 
 
-@dataclass(eq=False)
 class Machine:
-    name: str
-    runs: list[Run]  # the newest first
+    """One computer, from its runs with the newest first.
 
-    def current(self, run: Run) -> list[str]:
-        """The lessons of this run that no newer one has repeated on the same data."""
-        newer = [other for other in self.runs[: self.runs.index(run)] if other.data == run.data]
-        return [name for name in run.lessons if all(name not in other.lessons for other in newer)]
+    Attributes:
+        label: Its newest label, if it has any.
+        name: The label, or else its processor.
+        id: What tells it from another machine with that name.
+        newest: The run that counts, by lesson and by whether it was on the reader's own images.
+        failed: The keys of `newest` whose lesson failed.
+    """
 
-    def measurements(self) -> list[Measurement]:
-        current = [(run, self.current(run)) for run in self.runs]
-        return [m for run, lessons in current for m in run.measurements if m.lesson in lessons]
+    def __init__(self, runs: list[Run]) -> None:
+        self.runs = runs
+        self.label = next((run.given_label for run in runs if run.given_label), "")
+        self.name = self.label or runs[0].label
+        self.id = f"id {runs[0].machine_id:.6}" if runs[0].machine_id else runs[0].file
+        self.newest = {
+            (lesson, run.own_images): run for run in reversed(runs) for lesson in run.lessons
+        }
+        self.failed = [key for key, run in self.newest.items() if key[0] in run.failed]
 
-    def failed(self) -> list[str]:
-        return sorted({name for run in self.runs for name in {*run.failed} & {*self.current(run)}})
+    def lessons_used(self, run: Run) -> list[str]:
+        """The lessons of this run that no newer run has repeated."""
+        return [lesson for lesson in run.lessons if self.newest[lesson, run.own_images] is run]
 
 
-def _newness(run: Run) -> tuple[str, float]:
-    number = SET_ASIDE.fullmatch(PurePosixPath(run.file).name)
+def _age(run: Run) -> tuple[str, float]:
+    number = SET_ASIDE.search(run.file)
     return run.date, float(number[1] if number else "inf")
 
 
-def _continues(machine: Sequence[Run], older: Run) -> bool:
-    newest = machine[0]
-    labels = {run.given_label.casefold() for run in (*machine, older)} - {""}
-    if len(labels) > 1 or any(
-        newest.machine.get(k) != older.machine.get(k) for k in ("cpu", "system")
-    ):
+def _same_machine(newer: Run, older: Run) -> bool:
+    if any(newer.machine.get(fact) != older.machine.get(fact) for fact in ("cpu", "system")):
         return False
-    if newest.machine_id and older.machine_id:
-        return newest.machine_id == older.machine_id
+    if newer.machine_id and older.machine_id:
+        return newer.machine_id == older.machine_id
     # Files from release 0.1 have no id, and a classroom may be full of identical computers.
-    path = PurePosixPath(older.file)
-    beside = any(PurePosixPath(run.file).parent == path.parent for run in machine)
-    if older.given_label and any(run.given_label for run in machine):
-        return True
-    return beside and SET_ASIDE.fullmatch(path.name) is not None
+    if newer.given_label and older.given_label:
+        return newer.given_label.casefold() == older.given_label.casefold()
+    together = PurePosixPath(newer.file).parent == PurePosixPath(older.file).parent
+    return together and bool(SET_ASIDE.search(older.file))
 
 
-def _table_2_before_table_10(machine: Machine) -> str:
+def failures(machines: Sequence[Machine]) -> dict[tuple[str, bool], list[Machine]]:
+    """The machines that failed, by lesson and by whether it was on the reader's own images."""
+    keys = sorted({key for machine in machines for key in machine.failed})
+    return {key: [machine for machine in machines if key in machine.failed] for key in keys}
+
+
+def _natural_order(machine: Machine) -> str:
+    """Puts "table 2" before "table 10"."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(9), machine.name.casefold())
 
 
 def group(runs: Sequence[Run]) -> list[Machine]:
+    """The machines that made these runs, each with a name of its own."""
     groups: list[list[Run]] = []
-    for run in sorted(runs, key=_newness, reverse=True):
-        home = next((runs for runs in groups if _continues(runs, run)), None)
-        if home is None:
-            groups.append([run])
+    for run in sorted(runs, key=_age, reverse=True):
+        for newer_runs in groups:
+            if any(_same_machine(newer, run) for newer in newer_runs):
+                newer_runs.append(run)
+                break
         else:
-            home.append(run)
-    labels = [next((r.label for r in runs if r.given_label), runs[0].label) for runs in groups]
-    shared = {label for label, count in Counter(labels).items() if count > 1}
-    machines = [
-        Machine(f"{label} ({runs[0].file})" if label in shared and runs[0].file else label, runs)
-        for label, runs in zip(labels, groups, strict=True)
-    ]
-    return sorted(machines, key=_table_2_before_table_10)
+            groups.append([run])
+    machines = list(map(Machine, groups))
+    names = [machine.name.casefold() for machine in machines]
+    for machine in machines:
+        if not machine.label or names.count(machine.name.casefold()) > 1:
+            machine.name += f" ({machine.id})"
+    return sorted(machines, key=_natural_order)

@@ -2,29 +2,27 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import filelock
 import nbformat
 
 from ..system.locations import NOTEBOOKS
-from . import UsageError, files, report, results
+from . import UsageError, course, files, report, result_files
 
 
 def check_folder(out: Path, images: Path | None, lessons: Sequence[Path]) -> None:
-    """Refuses a folder where work could be lost."""
+    """Refuse a folder where work could be lost."""
     for folder, what in ((NOTEBOOKS, "the course's notebooks"), (images, "your images")):
-        if folder is not None and out.resolve().is_relative_to(folder.resolve()):
+        if folder and out.resolve().is_relative_to(folder.resolve()):
             raise UsageError(f"{out} is inside the folder of {what}; choose another --out")
     for existing in (out / lesson.name for lesson in lessons):
         if existing.exists() and files.EXECUTED.encode() not in existing.read_bytes():
             raise UsageError(f"{existing} was not written by `run`; choose another --out")
     report.check_replaceable(out / "report.html")
     try:
-        out.mkdir(parents=True, exist_ok=True)
         files.replace(probe := out / f".{os.getpid()}", "")  # tempfile can hang here on Windows
         probe.unlink()
     except OSError as error:
@@ -32,33 +30,26 @@ def check_folder(out: Path, images: Path | None, lessons: Sequence[Path]) -> Non
         raise UsageError(f"{cause}; choose another --out") from error
 
 
-class Output:
-    """`earlier` is where the folder's last results.json went, once there is a new one."""
+def write_notebook(path: Path, notebook: nbformat.NotebookNode, lessons: Sequence[Path]) -> None:
+    """Write an executed lesson, and a copy of the course for its links.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.earlier: Path | None = None
-        self._begun = False
+    A link to a lesson leads to the executed one, if it is there already or is among `lessons`.
+    """
+    files.create(path.parent / files.COURSE_COPY, course.copy())
+    executed = {lesson.name for lesson in (*lessons, *path.parent.iterdir())}
 
-    @classmethod
-    @contextmanager
-    def claimed(cls, out: Path) -> Iterator["Output"]:
-        """Keeps other runs out of the folder."""
-        try:
-            held = filelock.FileLock(out / ".lock").acquire(timeout=0)
-        except filelock.Timeout as error:
-            raise UsageError(
-                f"another run is using {out}; wait, or choose another --out"
-            ) from error
-        with held:
-            yield cls(out)
+    def relink(link: re.Match[str]) -> str:
+        return link[0] if link[1] in executed else f"]({files.COURSE_COPY}/{link[1]}"
 
-    def write_notebook(self, name: str, notebook: nbformat.NotebookNode) -> None:
-        notebook.metadata[files.EXECUTED] = True
-        files.replace(self.folder / name, nbformat.writes(notebook) + "\n")
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = re.sub(r"\]\((?:\.\./)?(docs/|\w+\.ipynb)", relink, cell.source)
+    notebook.metadata[files.EXECUTED] = True
+    files.replace(path, nbformat.writes(notebook) + "\n")
 
-    def write_results(self, document: dict[str, Any]) -> None:
-        if not self._begun:
-            self.earlier, self._begun = files.set_aside(self.folder / "results.json"), True
-        files.replace(self.folder / "results.json", json.dumps(document, indent=1) + "\n")
-        files.replace(self.folder / "report.html", report.page([results.parse(document)]))
+
+def write_results(out: Path, document: dict[str, Any]) -> None:
+    """Write results.json, and a report of it together with the folder's earlier results."""
+    files.replace(out / "results.json", json.dumps(document, indent=1) + "\n")
+    earlier = sorted(out.glob("results-[0-9]*.json"))
+    report.write(result_files.read([out / "results.json", *earlier]), out / "report.html")

@@ -13,7 +13,6 @@ from ..timing.statistics import Speedup, against_report, verdict
 from .course import FINDINGS
 
 FORMAT = 1
-NAMES = {key: finding["name"] for key, finding in FINDINGS.items()}
 LARGEST = 20_000_000  # bytes; a whole course takes under 200,000
 SCHEMA = Path(__file__).with_name("results.schema.json")
 
@@ -28,6 +27,8 @@ class Conditions(NamedTuple):
 
 @dataclass(frozen=True)
 class Measurement:
+    """One version against its baseline, in one run. `arm` is the file's word for the version."""
+
     lesson: str
     id: str
     baseline: str
@@ -38,8 +39,18 @@ class Measurement:
     conditions: Conditions
 
     @property
+    def key(self) -> tuple[str, str, str]:
+        """Its key in `course.FINDINGS`, if it is a finding."""
+        return self.lesson[:2], self.id, self.arm
+
+    @property
     def finding(self) -> str | None:
-        return NAMES.get((self.lesson[:2], self.id, self.arm))
+        """The finding's name, or None for any other comparison."""
+        return FINDINGS.get(self.key, {}).get("name")
+
+    @property
+    def own_images(self) -> bool:
+        return self.conditions.data.startswith("own")
 
     @property
     def verdict(self) -> str:
@@ -50,11 +61,13 @@ class Measurement:
 
 @dataclass(frozen=True)
 class Run:
+    """The contents of one results file."""
+
     given_label: str
     machine: dict[str, Any]
     machine_id: str | None
     date: str  # in UTC, and sorts as text; empty if unknown
-    data: str
+    own_images: bool  # even then, some comparisons use the sample
     measurements: list[Measurement]
     lessons: list[str]
     failed: list[str]
@@ -66,32 +79,31 @@ class Run:
         return self.given_label or str(self.machine.get("cpu") or "unnamed machine")
 
     def findings(self) -> list[Measurement]:
-        places = list(NAMES.values())
-        found = [m for m in self.measurements if m.finding]
-        return sorted(found, key=lambda m: (m.lesson, places.index(str(m.finding))))
+        """The measurements that are on the scoreboard, in the order of the course."""
+        return [found for key in FINDINGS for found in self.measurements if found.key == key]
 
 
 def _digest(value: Any) -> str:
-    # Through floats, because some editors rewrite 2.0 as 2.
-    canonical = json.loads(json.dumps(value), parse_int=float)
-    return hashlib.sha256(json.dumps(canonical, sort_keys=True).encode()).hexdigest()[:12]
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def _number(text: str) -> float:
+    """JSON has one kind of number, and some editors save 2 as 2.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _validate(document: Any) -> None:
-    number = document.get("format") if isinstance(document, dict) else None
-    if isinstance(number, int | float) and number > FORMAT:
-        raise ValueError(f"format {number} is newer than format {FORMAT}; upgrade loaderlab")
     if not isinstance(document, dict) or not document.keys() & {"format", "comparisons"}:
         raise ValueError("JSON, but not a results file")
+    number = document.get("format")
+    if isinstance(number, int) and number > FORMAT:
+        raise ValueError(f"format {number} is newer than format {FORMAT}; upgrade loaderlab")
     validator = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_bytes()))
     if error := jsonschema.exceptions.best_match(validator.iter_errors(document)):
-        where = error.json_path.removeprefix("$").lstrip(".") or "the file"
+        where = error.json_path.lstrip("$.") or "the file"
         shown = repr(error.instance)
         raise ValueError(f"{where}: {error.message.replace(shown, shown[:40])}")
-
-
-def _data_id(data: dict[str, Any]) -> str:
-    return data.get("id") or _digest(data)
 
 
 def _date(stored: Any) -> str:
@@ -102,34 +114,39 @@ def _date(stored: Any) -> str:
         return ""
 
 
-def _measurement(record: dict[str, Any], data: dict[str, Any], quick: bool) -> Measurement:
-    speedup = Speedup(*(record["speedup"][end] for end in Speedup._fields))
+def _measurement(record: dict[str, Any], data: str, quick: bool) -> Measurement:
+    speedup = Speedup(*map(record["speedup"].get, Speedup._fields))
     reported = record.get("reported")
     # A schema cannot compare two fields, and lets NaN through.
     if not speedup.low <= speedup.mid <= speedup.high or reported != reported:
         raise ValueError(f"comparison {record['id']!r} must have numbers with low <= mid <= high")
-    data_id, used = _data_id(data), record.get("data") or ""
-    if used and (data.get("images") == "own" or used.startswith("own")):
-        data_id = used  # some experiments use the sample even so, and a notebook can set IMAGES
-    conditions = Conditions(data_id, record.get("lesson_version") or "unknown", quick)
-    lesson, id, baseline, arm = (record[name] for name in ("lesson", "id", "baseline", "arm"))
-    same = record.get("same") or "not recorded"
-    return Measurement(lesson, id, baseline, arm, speedup, reported, same, conditions)
+    return Measurement(
+        record["lesson"],
+        record["id"],
+        record["baseline"],
+        record["arm"],
+        speedup,
+        reported,
+        record.get("same") or "not recorded",
+        Conditions(record.get("data") or data, record.get("lesson_version") or "unknown", quick),
+    )
 
 
 def parse(document: Any) -> Run:
+    """Read a results file's decoded JSON. Raises a ValueError that names the bad field."""
+    document = json.loads(json.dumps(document), parse_float=_number)
     _validate(document)
-    data, quick, machine = document["data"], bool(document.get("quick")), document["machine"]
-    measurements = [_measurement(record, data, quick) for record in document["comparisons"]]
+    data, records = document["data"], document["comparisons"]
+    data_id = data.get("id") or f"{data.get('images')}-{_digest(data)}"
     entries = [entry for entry in document.get("lessons") or () if "lesson" in entry]
     return Run(
-        (document.get("label") or "").strip(),
-        machine,
-        document.get("machine_id"),
-        _date(document.get("date")),
-        _data_id(data),
-        measurements,
-        lessons=sorted({entry["lesson"] for entry in (*entries, *document["comparisons"])}),
+        given_label=(document.get("label") or "").strip(),
+        machine=document["machine"],
+        machine_id=document.get("machine_id"),
+        date=_date(document.get("date")),
+        own_images=data.get("images") == "own",
+        measurements=[_measurement(each, data_id, bool(document.get("quick"))) for each in records],
+        lessons=sorted({entry["lesson"] for entry in entries + records}),
         failed=[entry["lesson"] for entry in entries if entry.get("status") == "failed"],
         # Not of the label, so that a renamed copy is not counted as a second machine.
         digest=_digest({**document, "label": None}),
@@ -137,7 +154,7 @@ def parse(document: Any) -> Run:
 
 
 def content(path: Path) -> bytes:
-    """Raises a ValueError that gives the cause."""
+    """The bytes of a file that could hold results. Raises a ValueError that gives the cause."""
     try:
         if path.is_dir():
             raise ValueError("a folder that is empty, locked or a link")
@@ -149,11 +166,11 @@ def content(path: Path) -> bytes:
 
 
 def load(path: Path) -> Run:
-    """Raises a ValueError that gives the cause."""
+    """Read a results file. Raises a ValueError that gives the cause."""
     try:
         return parse(json.loads(content(path)))
     except UnicodeDecodeError as error:
         advice = "if it holds results, unzip it or save it as UTF-8"
         raise ValueError(f"not Unicode text; {advice}") from error
-    except (json.JSONDecodeError, RecursionError, OverflowError) as error:
+    except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"not valid JSON: {error}") from error

@@ -8,56 +8,26 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import filelock
 import nbformat
 
 from ..display import units
 from ..images.scan import Scan
 from ..system import machine
 from ..system.locations import SAMPLE_EDITION
-from . import UsageError, course, kernel, lesson_io, results, scoreboard
-from .output import Output, check_folder
+from . import UsageError, course, files, kernel, lesson_io, output, results, scoreboard
 
 
 def _describe_data(scan: Scan | None) -> dict[str, Any]:
     if scan is None:
         return {"images": "sample", "id": SAMPLE_EDITION}
-    counts = {
+    return {
+        "images": "own",
+        "id": scan.fingerprint(),
         "files": scan.total,
         "readable": len(scan.images),
         "unreadable": len(scan.unreadable),
     }
-    return {"images": "own", "id": scan.fingerprint(), **counts}
-
-
-def _run_lesson(
-    path: Path, output: Output, scan: Scan | None, quick: bool, heading: str
-) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """Returns the lesson's entry in results.json, and its comparisons."""
-    live = sys.stdout.isatty()
-    print(heading, end="", flush=True)
-
-    def progress(done: int, total: int) -> None:
-        if live:
-            print(f"\r{heading}{done / total:4.0%}", end="", flush=True)
-
-    start, records = time.perf_counter(), []
-    try:
-        notebook = course.read(path)
-    except (ValueError, nbformat.ValidationError) as error:
-        failure: str | None = f"not a valid notebook: {error}".splitlines()[0]
-    else:
-        with tempfile.TemporaryDirectory(prefix="loaderlab-", ignore_cleanup_errors=True) as name:
-            folder = Path(name)
-            variables = lesson_io.give(folder, scan, quick)
-            failure = kernel.execute(notebook, folder, variables, progress)
-            records = lesson_io.collect(folder)
-        records = [{**record, "lesson_version": course.version(notebook)} for record in records]
-        output.write_notebook(path.name, notebook)
-    seconds = round(time.perf_counter() - start, 1)
-    outcome = f"FAILED: {failure}" if failure else f"{seconds:4.0f} s"
-    print(f"\r{heading}{outcome}" if live else outcome, flush=True)
-    entry = {"lesson": path.stem, "status": "failed" if failure else "ok", "seconds": seconds}
-    return entry, records
 
 
 def _new_document(scan: Scan | None, quick: bool, label: str) -> dict[str, Any]:
@@ -75,56 +45,96 @@ def _new_document(scan: Scan | None, quick: bool, label: str) -> dict[str, Any]:
     }
 
 
-def _run_all(
-    lessons: Sequence[Path], output: Output, scan: Scan | None, document: dict[str, Any]
-) -> None:
+def _run_lesson(
+    path: Path, lessons: Sequence[Path], out: Path, scan: Scan | None, quick: bool
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """Returns the lesson's entry in results.json, and its comparisons."""
+    heading = f"[{lessons.index(path) + 1:2}/{len(lessons)}] {path.stem:<26}"
+    print(heading, end="", flush=True)
+    rewind = f"\r{heading}" if sys.stdout.isatty() else ""
+
+    def progress(share: float) -> None:
+        if rewind:
+            print(f"{rewind}{share:4.0%}", end="", flush=True)
+
+    start, records = time.perf_counter(), []
     try:
-        for number, path in enumerate(lessons, 1):
-            heading = f"[{number:2}/{len(lessons)}] {path.stem:<26}"
-            entry, records = _run_lesson(path, output, scan, document["quick"], heading)
+        notebook = course.read(path)
+    except (ValueError, nbformat.ValidationError) as error:
+        failure: str | None = f"not a valid notebook: {error}".splitlines()[0]
+    else:
+        with tempfile.TemporaryDirectory(prefix="loaderlab-", ignore_cleanup_errors=True) as name:
+            folder = Path(name)
+            variables = lesson_io.give(folder, scan, quick)
+            failure = kernel.execute(notebook, folder, variables, progress)
+            version = {"lesson_version": course.version(notebook)}
+            records = [record | version for record in lesson_io.collect(folder)]
+        output.write_notebook(out / path.name, notebook, lessons)
+    seconds = round(time.perf_counter() - start, 1)
+    print(f"{rewind}FAILED: {failure}" if failure else f"{rewind}{seconds:4.0f} s", flush=True)
+    entry = {"lesson": path.stem, "status": "failed" if failure else "ok", "seconds": seconds}
+    return entry, records
+
+
+def _run_all(
+    lessons: Sequence[Path], out: Path, scan: Scan | None, document: dict[str, Any]
+) -> Path | None:
+    """Returns the new name of the folder's earlier results.json, if it had one."""
+    try:
+        for path in lessons:
+            entry, records = _run_lesson(path, lessons, out, scan, document["quick"])
+            if not document["lessons"]:  # only now, since a run that cannot start changes nothing
+                earlier = files.set_aside(out / "results.json")
             document["lessons"].append(entry)
             document["comparisons"] += records
-            output.write_results(document)
+            output.write_results(out, document)
     except kernel.DidNotStart as error:
         print(flush=True)
         raise UsageError(f"{error}; `loaderlab check` says what to do") from error
     except KeyboardInterrupt as stop:
         print(flush=True)
         if document["lessons"]:
-            output.write_results(document)
+            output.write_results(out, document)
             kept = units.counted(len(document["lessons"]), "finished lesson")
-            stop.add_note(f"{output.folder} holds the results of {kept}")
+            stop.add_note(f"{out} holds the results of {kept}")
         raise
+    return earlier
 
 
-def _summarise(finished: results.Run, output: Output, own_images: bool) -> None:
-    print(f"\nThe executed notebooks, results.json and report.html are in {output.folder}.")
-    if output.earlier:
-        print(f"The earlier results are kept as {output.earlier}.")
-    if own_images:
-        on_sample = [m.finding for m in finished.findings() if m.conditions.data == SAMPLE_EDITION]
+def _summarise(finished: results.Run, out: Path, earlier: Path | None) -> None:
+    print(f"\nThe executed notebooks, results.json and report.html are in {out}.")
+    if earlier:
+        print(f"The earlier results are kept as {earlier}, and report.html includes them.")
+    if not finished.given_label:
+        print(f"In a report, this machine has the id {finished.machine_id:.6}. --label names it.")
+    if finished.own_images:
         print("Each notebook says which of your files it used and left out.")
-        if on_sample:
-            print(f"Measured on the course's own data: {'; '.join(map(str, on_sample))}.")
+        if on_sample := [str(m.finding) for m in finished.findings() if not m.own_images]:
+            print(f"Measured on the course's own data: {'; '.join(on_sample)}.")
     print(f"\n{scoreboard.text(finished)}", flush=True)
-    if finished.failed:
-        print(f"\nFailed: {', '.join(finished.failed)}.", file=sys.stderr)
 
 
 def run(names: Sequence[str], images: Path | None, quick: bool, out: Path, label: str) -> int:
+    """The command. Returns its exit status."""
     lessons = course.lessons(names)
-    check_folder(out, images, lessons)
+    output.check_folder(out, images, lessons)
     try:
         scan = None if images is None else lesson_io.scan_for_lessons(images.absolute(), quick)
+        lock = filelock.FileLock(out / ".lock").acquire(timeout=0)
     except ValueError as error:
         raise UsageError(str(error)) from error
-    with Output.claimed(out) as output:
+    except filelock.Timeout as error:
+        raise UsageError(f"another run is using {out}; wait, or choose another --out") from error
+    with lock:
+        document = _new_document(scan, quick, label)
         if scan is not None:
             print(scan, end="\n\n")
         print("Preparing the sample data. Leave the machine idle from here on.", flush=True)
         course.build_sample()
-        document = _new_document(scan, quick, label)
-        _run_all(lessons, output, scan, document)
+        earlier = _run_all(lessons, out, scan, document)
     finished = results.parse(document)
-    _summarise(finished, output, scan is not None)
-    return 1 if finished.failed else 0
+    _summarise(finished, out, earlier)
+    if finished.failed:
+        print(f"\nFailed: {', '.join(finished.failed)}.", file=sys.stderr)
+        return 1
+    return 0

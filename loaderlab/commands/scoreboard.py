@@ -7,6 +7,7 @@ HEADINGS = ("finding", "reported", "measured here (95%)", "verdict", "same answe
 
 
 def rows(run: Run) -> list[tuple[str, ...]]:
+    """One row for each finding, with the columns of `HEADINGS`."""
     return [
         (
             f"{m.lesson[:2]} {m.finding}",
@@ -20,5 +21,6 @@ def rows(run: Run) -> list[tuple[str, ...]]:
 
 
 def text(run: Run) -> str:
+    """The table that `loaderlab run` ends with."""
     found = rows(run)
     return units.table([HEADINGS, *found]) if found else "These lessons have no scoreboard rows."

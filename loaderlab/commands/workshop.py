@@ -11,31 +11,40 @@ from ..system.locations import INSTALLED, NOTEBOOKS
 from . import UsageError, course, files, kernel
 
 
-def split(notebook: NotebookNode, solutions_file: str) -> str:
-    """Clear the notebook's outputs and move its solutions out. Returns them, as Markdown."""
+def split(notebook: NotebookNode, lesson: str) -> dict[str, str]:
+    """Clear the notebook's outputs, and move each solution to a page of its own.
+
+    Args:
+        notebook: A lesson, which is changed in place.
+        lesson: Its file name without the suffix, such as "02_decoding".
+
+    Returns:
+        Each page's Markdown by its path, in the order of the exercises.
+    """
     kernel.clear_outputs(notebook)
     title = notebook.cells[0].source.splitlines()[0]
-    solutions = [f"{title}: solutions"]
-    for cell in notebook.cells:
-        if "solution" in cell.metadata.get("tags", ()):
-            body = cell.source.partition("</summary>")[2].rpartition("</details>")[0].strip()
-            body = re.sub(r"\]\((?!https:)", "](../", body)  # the file is one folder down
-            solutions.append(f"## Exercise {len(solutions)}\n\n{body}")
-            cell.source = f"The solution is in [{solutions_file}]({solutions_file})."
-    return "\n\n".join(solutions) + "\n"
+    cells = [cell for cell in notebook.cells if "solution" in cell.metadata.get("tags", ())]
+    pages = {}
+    for number, cell in enumerate(cells, 1):
+        page = f"solutions/{lesson}-{number}.md"
+        body = re.sub(r"</?details>|<summary>.*?</summary>", "", cell.source).strip()
+        body = re.sub(r"\]\((?!https?:)", "](../", body)  # the page is one folder down
+        pages[page] = f"{title}: solution to exercise {number}\n\n{body}\n"
+        cell.source = f"[Open the solution to exercise {number}]({page})."
+    return pages
 
 
 def workshop(folder: Path) -> int:
+    """The command. Returns its exit status."""
     if folder.resolve().is_relative_to(NOTEBOOKS):
         raise UsageError(f"{folder} is inside the course's own notebooks; choose another folder")
-    texts: dict[str, Any] = course.copy()
+    contents: dict[str, Any] = course.copy()
     for path in course.lessons():
-        notebook = nbformat.reads(texts[path.name].decode(), as_version=4)
-        solutions_file = f"solutions/{path.stem}.md"
-        texts[solutions_file] = split(notebook, solutions_file)
-        texts[path.name] = nbformat.writes(notebook)
-    kept = [name for name, text in texts.items() if not files.create(folder / name, text)]
-    print(f"Wrote {len(texts) - len(kept)} files to {folder}.")
+        notebook = nbformat.reads(contents[path.name], as_version=4)
+        contents |= split(notebook, path.stem)
+        contents[path.name] = nbformat.writes(notebook)
+    kept = files.create(folder, contents)
+    print(f"Wrote {len(contents) - len(kept)} files to {folder}.")
     if kept:
         print(f"Left as they were, because they exist: {', '.join(kept)}.")
     command = "loaderlab" if INSTALLED else "python start.py"

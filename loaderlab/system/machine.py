@@ -13,7 +13,7 @@ from typing import Any
 
 import psutil
 
-from .locations import cache_folder
+from .locations import cache_folder, writing_to_cache
 
 LIBRARIES = (
     "numpy", "pillow", "opencv-python-headless", "simplejpeg", "torch", "torchvision",
@@ -22,11 +22,12 @@ LIBRARIES = (
 
 
 def cores() -> int:
-    """Those that this process may use."""
+    """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def version(distribution: str) -> str:
+    """The installed version of a package, or "missing"."""
     try:
         return metadata.version(distribution)
     except metadata.PackageNotFoundError:
@@ -47,6 +48,7 @@ def _processor() -> str:
 
 
 def describe() -> dict[str, Any]:
+    """The `machine` field of results.json."""
     return {
         "cpu": _processor().strip() or platform.machine(),
         "cores": cores(),
@@ -61,7 +63,8 @@ def identity() -> str:
     """Tells identical computers apart. Salted, so that it does not give away the host's name."""
     salt = cache_folder() / "salt"
     if not salt.exists():
-        salt.write_bytes(secrets.token_bytes(16))
+        with writing_to_cache():
+            salt.write_bytes(secrets.token_bytes(16))
     return hashlib.sha256(salt.read_bytes() + platform.node().encode()).hexdigest()[:12]
 
 

@@ -8,11 +8,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from loaderlab.commands import report, results
+from loaderlab.commands import report, result_files, results
 from loaderlab.commands.cli import main
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/results-format-1.json"
 TEXT = FIXTURE.read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def page_of(tmp_path_factory):
+    out = tmp_path_factory.mktemp("report") / "page.html"
+
+    def write(runs, left_out=()):
+        report.write(result_files.Found(runs, left_out, []), out)
+        return out.read_text(encoding="utf-8")
+
+    return write
 
 
 def edited(**changes):
@@ -33,11 +44,11 @@ def test_a_finding_that_is_no_longer_measured_keeps_its_row():
     assert found.finding == "Cache the preprocessing"
 
 
-def test_only_the_required_fields_are_required():
+def test_only_the_required_fields_are_required(page_of):
     names = ("lesson", "id", "baseline", "arm", "speedup", "verdict")
     bare = [{name: record[name] for name in names} for record in edited()["comparisons"]]
     run = results.parse({"format": 1, "machine": {}, "data": {}, "comparisons": bare})
-    assert "Skip a needless astype" in report.page([run])
+    assert "Skip a needless astype" in page_of([run])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
@@ -46,6 +57,12 @@ def test_a_file_saved_by_another_editor_reads_the_same(encoding, tmp_path):
     text = json.dumps(document, ensure_ascii=False, indent=4, sort_keys=True).replace("\n", "\r\n")
     (tmp_path / "a.json").write_bytes(text.encode(encoding))
     assert results.load(tmp_path / "a.json") == results.parse(document)
+
+
+def test_whole_numbers_saved_with_a_point_read_the_same(page_of):
+    run = results.parse(json.loads(TEXT, parse_int=float))
+    assert repr(run) == repr(results.load(FIXTURE))
+    assert "AMD EPYC, 2 cores, 24 GB" in page_of([run])
 
 
 def test_a_legacy_code_page_is_named_and_not_guessed(tmp_path):
@@ -84,6 +101,12 @@ def test_images_set_inside_a_notebook_are_not_pooled_with_the_sample():
     assert run.measurements[0].conditions.data == "own-1"
 
 
+def test_own_images_are_known_without_an_id():
+    record = edited()["comparisons"][0] | {"data": None}
+    run = results.parse(edited(comparisons=[record], data={"images": "own"}))
+    assert run.own_images and run.measurements[0].own_images
+
+
 def test_bad_files_and_duplicates_are_named_and_the_rest_used(tmp_path, capsys):
     files = {"a": TEXT, "copy": TEXT + "\n", "cut": TEXT[:99], "list": "[]"}
     for name, text in (files | {"new": json.dumps(edited(format=2))}).items():
@@ -109,25 +132,28 @@ def test_nothing_is_overwritten_or_written_from_nothing(tmp_path):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"{}"]
 
 
-def test_text_stays_text_and_nothing_is_fetched():
+def test_text_stays_text_and_nothing_is_fetched(page_of):
     markup = '<img src=x>"{{ 7 * 7 }}'
     document = edited(label=markup, machine={"cpu": markup, "libraries": {markup: markup}})
     document["comparisons"][0].update(arm=markup, same=markup, lesson_version=markup)
-    page = report.page([results.parse(document)], [markup])
+    document["comparisons"][1].update(lesson=markup, id=markup, data=markup)
+    document["lessons"].append({"lesson": markup, "status": "failed"})
+    page = page_of([results.parse(document)], [markup])
     assert "<img" not in page and "&lt;img src=x&gt;&#34;{{ 7 * 7 }}" in page
     assert not re.search(r"https?:|<script|<link|url\(", page)
 
 
-def test_only_like_runs_are_pooled():
+def test_only_like_runs_are_pooled(page_of):
     def groups(other):
         runs = [edited(machine_id="a"), other | {"machine_id": "b"}]
-        page = report.page(list(map(results.parse, runs)))
+        page = page_of(list(map(results.parse, runs)))
         return page.partition('id="finding-1"')[2].partition("</section>")[0].count('"conditions"')
 
-    rewritten = [{**record, "lesson_version": "other"} for record in edited()["comparisons"]]
+    same = edited()["comparisons"]
+    rewritten = [record | {"lesson_version": "other"} for record in same]
     assert groups(edited(label="another machine")) == 1
     assert groups(edited(data={"images": "own", "id": "own-1"})) == 1  # lesson 01 uses no photos
-    assert groups(edited(data={"images": "sample", "id": "sample-2"})) == 2
+    assert groups(edited(comparisons=[r | {"data": "sample-2"} for r in same])) == 2
     assert groups(edited(comparisons=rewritten)) == 2
     assert groups(edited(quick=not edited()["quick"])) == 2
 
@@ -140,7 +166,7 @@ VALUES = st.recursive(
 
 
 @given(st.data(), VALUES)
-def test_any_edit_is_refused_clearly_or_rendered(data, value):
+def test_any_edit_is_refused_clearly_or_rendered(page_of, data, value):
     document = edited()
     document["comparisons"] = document["comparisons"][:3]
     record = document["comparisons"][2]
@@ -149,4 +175,4 @@ def test_any_edit_is_refused_clearly_or_rendered(data, value):
     run = None
     with contextlib.suppress(ValueError):
         run = results.parse(document)
-    assert run is None or "</html>" in report.page([run])
+    assert run is None or "</html>" in page_of([run])

@@ -16,9 +16,9 @@ from loaderlab.commands.cli import main
 
 COMMAND = """
 import pathlib, sys
-from loaderlab.system import locations, machine
-locations.NOTEBOOKS = pathlib.Path("course").resolve()
-machine.describe = dict
+from loaderlab.commands import course
+course.NOTEBOOKS = pathlib.Path("course").resolve()
+course.build_sample = lambda: None  # these lessons do not use it
 if sys.platform == "win32":  # where a test cannot press Ctrl-C for one process alone
     import _thread, threading, time
     def press():
@@ -39,14 +39,17 @@ threading.Event().wait()
 """
 
 
+def write_course(folder, sources):
+    (folder / "course").mkdir()
+    for name, source in sources.items():
+        nbformat.write(new_notebook(cells=[new_code_cell(source)]), folder / f"course/{name}.ipynb")
+
+
 @pytest.fixture
 def running(tmp_path):
     """A run that has finished one lesson and is in the middle of the next."""
-    (tmp_path / "course").mkdir()
     begun = tmp_path / "begun"
-    for name, source in {"00_a": "1", "01_b": ENDLESS.format(str(begun)), "02_c": "1"}.items():
-        notebook = new_notebook(cells=[new_code_cell(source)])
-        nbformat.write(notebook, tmp_path / f"course/{name}.ipynb")
+    write_course(tmp_path, {"00_a": "1", "01_b": ENDLESS.format(str(begun)), "02_c": "1"})
     pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-c", COMMAND], cwd=tmp_path, **pipes) as run:
         while not begun.exists():
@@ -96,19 +99,20 @@ def test_a_second_run_is_kept_out_of_the_folder(running, tmp_path, capsys):
 def test_a_kernel_that_dies_at_once_gets_one_line(tmp_path, monkeypatch):
     (tmp_path / "ipykernel_launcher.py").write_bytes(b"raise ImportError('no zmq here')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    (tmp_path / "results.json").write_bytes(b"earlier")
-    command = [sys.executable, "-m", "loaderlab", "run", "00", "01", "--out", tmp_path]
-    run = subprocess.run(command, capture_output=True)
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/results.json").write_bytes(b"earlier")
+    write_course(tmp_path, {"00_a": "1", "01_b": "1"})
+    run = subprocess.run([sys.executable, "-c", COMMAND], cwd=tmp_path, capture_output=True)
     (line,) = run.stderr.splitlines()
     assert b"the Jupyter kernel did not start (ImportError: no zmq here)" in line
-    assert run.returncode == 2 and (tmp_path / "results.json").read_bytes() == b"earlier"
+    assert run.returncode == 2 and (tmp_path / "out/results.json").read_bytes() == b"earlier"
 
 
 def test_a_read_only_folder_is_refused_before_any_work(tmp_path, monkeypatch, capsys):
     def denied(path, *_, **__):  # since permissions do not bind root
         raise PermissionError(13, "Permission denied", str(path))
 
-    monkeypatch.setattr("pathlib.Path.write_text", denied)
+    monkeypatch.setattr("pathlib.Path.write_bytes", denied)
     assert main(["run", "--images", "never looked at", "--out", str(tmp_path)]) == 2
     said = capsys.readouterr()
     assert f"{tmp_path} cannot be written to (Permission denied)" in said.err and not said.out
