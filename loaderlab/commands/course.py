@@ -39,7 +39,10 @@ def ask_helpers(expression: str) -> str:
     """Evaluate this in another process, with the course's `sample` module. Returns it as text."""
     child = run_python(f"from helpers import sample; print({expression})")
     if child.failure:
-        raise UsageError(f"the sample data could not be prepared: {child.failure}")
+        raise UsageError(
+            f"the sample data could not be prepared ({child.failure}); "
+            "the environment variable LOADERLAB_CACHE sets its folder"
+        )
     return child.last_line
 
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from loaderlab.commands import check
+from loaderlab.commands import UsageError, check, course
 from loaderlab.commands.cli import main
 from loaderlab.system import locations, machine
 
@@ -57,3 +57,11 @@ def test_a_read_only_cache_names_the_variable_only_if_something_is_missing(tmp_p
     (tmp_path / "salt").unlink()
     with pytest.raises(PermissionError, match="LOADERLAB_CACHE"):
         machine.identity()
+
+
+def test_a_sample_that_cannot_be_finished_names_the_variable(tmp_path, monkeypatch):
+    monkeypatch.setenv("LOADERLAB_CACHE", str(tmp_path))
+    (tmp_path / locations.SAMPLE_EDITION / "web").mkdir(parents=True)
+    (tmp_path / locations.SAMPLE_EDITION / "web.sizes").mkdir()  # where a file must be written
+    with pytest.raises(UsageError, match="web.sizes.*LOADERLAB_CACHE"):
+        course.build_sample()
