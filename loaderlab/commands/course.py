@@ -7,7 +7,7 @@ from pathlib import Path
 
 import nbformat
 
-from ..system.locations import DOCS, NOTEBOOKS
+from ..system.locations import DOCS, NOTEBOOKS, PHOTOGRAPHS
 from ..system.processes import run_python
 from . import UsageError
 
@@ -39,11 +39,15 @@ def ask_helpers(expression: str) -> str:
     """Evaluate this in another process, with the course's `sample` module. Returns it as text."""
     child = run_python(f"from helpers import sample; print({expression})")
     if child.failure:
-        raise UsageError(f"the sample data could not be prepared: {child.failure}")
+        raise UsageError(
+            f"the sample data could not be prepared ({child.failure}); "
+            "the environment variable LOADERLAB_CACHE sets its folder"
+        )
     return child.last_line
 
 
 def build_sample() -> None:
+    """Build the sample data, or repair it."""
     ask_helpers("sample.build_all()")
 
 
@@ -55,7 +59,7 @@ def pages() -> list[Path]:
 def copy() -> dict[str, bytes]:
     """The files of a copy that has the notebooks at its top, and `docs` beside them."""
     found = {path.name: path.read_bytes().replace(b"](../docs/", b"](docs/") for path in pages()}
-    for path in DOCS.rglob("*"):
+    for path in (*DOCS.rglob("*"), PHOTOGRAPHS / "README.md"):  # the docs link to its credits
         name = path.relative_to(DOCS.parent).as_posix()
         if path.suffix in (".md", ".png") and path.name != "teaching.md":  # which has answers
             found[name] = path.read_bytes().replace(b"](../notebooks/", b"](../")
@@ -63,6 +67,7 @@ def copy() -> dict[str, bytes]:
 
 
 def read(path: Path) -> nbformat.NotebookNode:
+    """Open a notebook."""
     return nbformat.read(path, as_version=4)
 
 
