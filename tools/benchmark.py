@@ -2,8 +2,9 @@
 
 .venv/bin/python tools/benchmark.py [PART...]
 
-The parts are timer, checking, scan, memory, fidelity, loader, packing, workers and specialists.
-The last compares whichever libraries of the `peers` extra are installed.
+The parts are timer, checking, scan, memory, fidelity, loader, portable, packing, profile, workers
+and specialists. The last compares whichever libraries of the `peers` extra are installed.
+To run loader, packing or specialists on one kind of file, add ":web" or ":camera" to its name.
 """
 
 import os
@@ -13,6 +14,7 @@ import tempfile
 import time
 import timeit
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -92,9 +94,16 @@ def fidelity(folder: Path) -> None:
     from PIL import Image
     from torchvision.transforms import functional
 
-    for name, paths in (("web", sample.web()), ("camera", sample.camera())):
+    loaderlab.pack(sample.camera(), folder, short_side=512)
+    sizes = [sum(map(os.path.getsize, files)) for files in (folder.iterdir(), sample.camera())]
+    print(f"short_side=512 takes {sizes[0] / sizes[1]:.1%} of the space")
+    for name, paths, source in (
+        ("web", sample.web(), sample.web()),
+        ("camera", sample.camera(), sample.camera()),
+        ("camera, short_side=512", sample.camera(), loaderlab.Shards(folder)),
+    ):
         scores = []
-        loader = loaderlab.image_loader(paths, batch_size=1, mean=[0], std=[1])
+        loader = loaderlab.image_loader(source, batch_size=1, mean=0, std=1)
         for path, (ours, _) in zip(paths, loader, strict=True):
             resized = functional.resize(Image.fromarray(read_rgb(path)), 256)
             usual = functional.to_tensor(functional.center_crop(resized, 224))
@@ -104,7 +113,10 @@ def fidelity(folder: Path) -> None:
 
 if __name__ == "__main__":
     own = timer, checking, scan, memory, fidelity
-    parts = {part.__name__: part for part in (*own, *loader_benchmarks.PARTS)}
-    for name in sys.argv[1:] or parts:
+    parts: dict[str, Callable[..., None]] = {
+        part.__name__: part for part in (*own, *loader_benchmarks.PARTS)
+    }
+    for argument in sys.argv[1:] or parts:
+        name, *kinds = argument.split(":")
         with tempfile.TemporaryDirectory() as scratch:
-            parts[name](Path(scratch))
+            parts[name](Path(scratch), **{"kinds": kinds} if kinds else {})

@@ -1,6 +1,8 @@
 """image_loader against other pipelines, as Markdown tables for docs/results.md."""
 
-from collections.abc import Callable, Iterator
+import cProfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -27,9 +29,19 @@ USUAL_PEERS: dict[str, Callable[..., peers.Epoch]] = {
 }
 
 
-def _files() -> dict[str, list[Path]]:
+KINDS = ("web", "camera")  # of sample files: web-size, and 12 megapixels
+STAGES = {  # the functions whose times, added up, make each stage
+    "reading the cache": ["get", "identify"],
+    "finding the restart intervals": ["crop_by_intervals"],
+    "decoding": ["_decode_cropped", "decode_samples"],
+    "resizing": ["resize"],
+    "normalising": ["finish"],
+}
+
+
+def _files(kind: str) -> list[Path]:
     """Whole batches, since some peers drop a short one."""
-    return {"web": sample.web()[:256], "camera": (sample.camera() * 6)[:32]}
+    return sample.web()[:256] if kind == "web" else (sample.camera() * 6)[:32]
 
 
 @contextmanager
@@ -64,8 +76,8 @@ def _ours(files: Any, mode: str, **options: Any) -> peers.Epoch:
     return loader.__iter__
 
 
-def _packed(paths: list[Path], folder: Path) -> Shards:
-    pack(paths, folder)
+def _packed(paths: list[Path], folder: Path, short_side: int | None = None) -> Shards:
+    pack(paths, folder, short_side=short_side)
     return Shards(folder)
 
 
@@ -84,17 +96,21 @@ def _smallest_decode(path: Path) -> np.ndarray:
 
 
 @_one_core()
-def loader(folder: Path) -> None:
+def loader(folder: Path, kinds: Sequence[str] = KINDS) -> None:
     """Against the usual pipeline and its usual remedies, with two yardsticks."""
     columns = {}
-    for kind, paths in _files().items():
+    for kind in kinds:
+        paths = _files(kind)
         shards = _packed(paths, folder / kind)
+        shrunk = _packed(paths, folder / "shrunk", 512) if kind == "camera" else None
         for mode in MODES:
             epochs = {name: make(paths, mode) for name, make in USUAL_PEERS.items()}
             if (kind, mode) == ("camera", "evaluation"):
                 epochs["Pillow + draft"] = peers.usual(paths, mode, draft=True)
             epochs["image_loader"] = _ours(paths, mode)
             epochs["image_loader, packed"] = _ours(shards, mode)
+            if shrunk:
+                epochs["image_loader, `short_side=512`"] = _ours(shrunk, mode)
             epochs["image_loader, cached"] = _ours(paths, mode, cache_dir=folder / "cache")
             epochs["*decoding alone*"] = partial(map, read_rgb, paths)
             epochs["*decoding alone, at 1/8*"] = partial(map, _smallest_decode, paths)
@@ -103,7 +119,7 @@ def loader(folder: Path) -> None:
 
 
 @_one_core()
-def packing(folder: Path) -> None:
+def packing(folder: Path, kinds: Sequence[str] = KINDS) -> None:
     """Packed against unpacked. compare checks that their batches are identical."""
 
     def first_epoch(loader: Any) -> Iterator[Any]:
@@ -111,7 +127,8 @@ def packing(folder: Path) -> None:
         return iter(loader)
 
     columns = {}
-    for kind, paths, draws in (("web", sample.web(), 1), ("camera", sample.camera(), 16)):
+    for kind in kinds:
+        paths, draws = (sample.web(), 1) if kind == "web" else (sample.camera(), 16)
         shards, column = _packed(paths, folder / kind), {}
         for mode in MODES:
             train = mode == "training"
@@ -140,10 +157,11 @@ def _psnr(epoch: peers.Epoch, paths: list[Path]) -> str:
 
 
 @_one_core()
-def specialists(folder: Path) -> None:
+def specialists(folder: Path, kinds: Sequence[str] = KINDS) -> None:
     """Packed training against the libraries that people pick for speed."""
     columns, makers = {}, peers.specialists(folder)
-    for kind, paths in _files().items():
+    for kind in kinds:
+        paths = _files(kind)
         epochs = {"image_loader, packed": _ours(_packed(paths, folder / kind), "training")}
         epochs["image_loader"] = _ours(paths, "training")
         epochs |= {name: make(paths, "training") for name, make in makers.items()}
@@ -174,4 +192,48 @@ def workers(folder: Path) -> None:
     _print("Over the usual pipeline", columns)
 
 
-PARTS = loader, packing, workers, specialists
+@_one_core()
+def portable(folder: Path) -> None:
+    """For a processor on which torch has no vector code. Set ATEN_CPU_CAPABILITY=default."""
+    columns, paths = {}, _files("web")
+    for mode in MODES:
+        epochs = {"usual": peers.usual(paths, mode), "image_loader": _ours(paths, mode)}
+        columns[mode] = _speedups(_compare_epochs(epochs, 30))
+    _print(f"Over the usual pipeline, with {torch.backends.cpu.get_cpu_capability()}", columns)
+
+
+def _milliseconds_by_stage(epoch: peers.Epoch, images: int) -> dict[str, str]:
+    profiler, repeats = cProfile.Profile(), 3
+    with profiler:
+        for _ in range(repeats):
+            for _ in epoch():
+                pass
+    seconds = Counter[str]()
+    for entry in profiler.getstats():
+        if not isinstance(entry.code, str) and "loaderlab" in entry.code.co_filename:
+            seconds[entry.code.co_name] += entry.totaltime
+    seconds["_decode_cropped"] -= seconds["crop_by_intervals"]  # which it calls
+    stages = {stage: sum(seconds[name] for name in names) for stage, names in STAGES.items()}
+    total = sum(entry.inlinetime for entry in profiler.getstats())
+    stages |= {"all else": total - sum(stages.values()), "total": total}
+    return {
+        stage: f"{1000 * s / repeats / images:.2f}" if s else "-" for stage, s in stages.items()
+    }
+
+
+@_one_core()
+def profile(folder: Path) -> None:
+    """Where a training image's time goes. The profiler adds a little to each Python call."""
+    columns = {}
+    for kind in KINDS:
+        paths = _files(kind)
+        epochs = {"files": _ours(paths, "training")}
+        epochs["packed"] = _ours(_packed(paths, folder / kind), "training")
+        if kind == "web":
+            epochs["cached"] = _ours(paths, "training", cache_dir=folder / "cache")
+        for name, epoch in epochs.items():
+            columns[f"{kind}, {name}"] = _milliseconds_by_stage(epoch, len(paths))
+    _print("Milliseconds for each image", columns)
+
+
+PARTS = loader, portable, packing, profile, workers, specialists

@@ -1,41 +1,39 @@
 """`loaderlab pack`: a folder of images into shards, labelled by their sub-folders."""
 
 import json
+from bisect import bisect_left
 from pathlib import Path
 
-from ..display import units
+from ..images.folders import is_hidden
 from ..images.scan import scan_images
-from ..loader import packing
+from ..loader.packing import check_settings, write_pack
 from . import UsageError, files
 
 
-def pack(images: Path, folder: Path) -> int:
+def pack(images: Path, folder: Path, short_side: int | None = None) -> int:
     if folder.resolve().is_relative_to(images.resolve()):
         raise UsageError(f"{folder} is inside the folder of your images; choose another")
     try:
-        packing.check_empty(folder)
-        scan = scan_images(images.absolute(), limit=None)
+        check_settings(folder, short_side)  # before the scan, which can take minutes
+        scan = scan_images(images, limit=None)
         for path, cause in scan.unreadable.items():
             print(f"Left out {path}: {cause}")
         if not scan.images:
             raise ValueError(f"{images}: no readable images")
-        places = [path.relative_to(images.absolute()).parts for path in scan.images]
-        loose = sum(len(place) == 1 for place in places)
-        classes = [] if loose else _classes(images)
-        numbers = {name: number for number, name in enumerate(classes)}
-        packing.pack(scan.images, folder, None if loose else [numbers[p[0]] for p in places])
+        names = [path.relative_to(scan.root).as_posix() for path in scan.images]
+        if loose := [name for name in names if "/" not in name]:
+            classes, labels = [], None
+            summary = f"There are no labels, because {loose[0]} is in no sub-folder."
+        else:
+            # Empty sub-folders count too, so that a training set and a validation set agree.
+            entries = images.iterdir()
+            classes = sorted(e.name for e in entries if e.is_dir() and not is_hidden(e.name))
+            labels = [bisect_left(classes, name.split("/")[0]) for name in names]
+            summary = "The labels number the sub-folders, in the order of contents.json."
+        write_pack(scan.images, folder, labels, short_side, names, classes)
     except ValueError as error:
         raise UsageError(str(error)) from error
-    contents = {"classes": classes, "files": ["/".join(place) for place in places]}
-    files.replace(folder / "contents.json", json.dumps(contents, indent=1) + "\n")
-    if loose:
-        print(f"There are no labels, for {units.counted(loose, 'image')} lay in no sub-folder.")
-    else:
-        print(f"Labels number the {len(classes):,} sub-folders, as contents.json lists them.")
+    contents = json.dumps({"classes": classes, "files": names}, indent=1)
+    files.replace(folder / "contents.json", contents + "\n")
+    print(summary)
     return 0
-
-
-def _classes(images: Path) -> list[str]:
-    """Empty ones too, so that a training set and a validation set agree."""
-    folders = (entry.name for entry in images.iterdir() if entry.is_dir())
-    return sorted(name for name in folders if not name.startswith(".") and name != "__MACOSX")

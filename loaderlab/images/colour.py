@@ -1,7 +1,6 @@
 """Convert samples of other depths and colour spaces to 8-bit RGB."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
 import numpy as np
 
@@ -22,17 +21,10 @@ def convert_in_strips(
 
 
 def to_8_bit(samples: np.ndarray, white: int) -> np.ndarray:
-    """Scale integers up to `white`, or floats up to 1, rounding to nearest."""
-    if samples.dtype.kind == "f":
-        return (samples * 255).round().clip(0, 255).astype(np.uint8)
+    """Scale so that `white` becomes 255, rounding to nearest."""
     if samples.dtype == np.uint8 and white == 255:
         return samples
-    return _lookup_table(white).take(samples, mode="clip")
-
-
-@lru_cache(maxsize=8)
-def _lookup_table(white: int) -> np.ndarray:
-    return (np.arange(white + 1) * 255 / white).round().astype(np.uint8)
+    return (samples * 255.0 / white).round().clip(0, 255).astype(np.uint8)
 
 
 def from_inverted_cmyk(samples: np.ndarray) -> np.ndarray:

@@ -7,9 +7,8 @@ from pathlib import Path
 
 SYSTEM_NAMES = {
     "__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information",
-    "thumbs.db", "desktop.ini", "lost+found",
+    "thumbs.db", "desktop.ini", "lost+found", "#recycle",
 }  # fmt: skip
-HIDDEN = "hidden or system files"
 
 
 def is_hidden(name: str) -> bool:
@@ -20,35 +19,34 @@ def is_hidden(name: str) -> bool:
 def walk(root: Path) -> Iterator[tuple[str, str | OSError | None]]:
     """Yield (path, None) for a file, else (path, why it is skipped) or (path, the error)."""
     # Links wait at the back, so that a folder is met first under its real name.
-    waiting = deque([(str(root), False)])
+    waiting = deque([str(root)])
     seen = set(map(str, root.resolve().parents))
     while waiting:
-        folder, in_hidden_folder = waiting.popleft()
-        if not in_hidden_folder:  # which still counts as new when a visible link leads to it
-            real = os.path.realpath(folder)
-            if real in seen:
-                yield folder, "links to a folder already covered"
-                continue
-            seen.add(real)
+        folder = waiting.popleft()
+        real = os.path.realpath(folder)
+        if real in seen:
+            yield folder, "links to a folder already covered"
+            continue
+        seen.add(real)
         links = []
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
-                    path, hidden = entry.path, in_hidden_folder or is_hidden(entry.name)
+                    path = entry.path
                     try:
-                        if entry.is_dir(follow_symlinks=False):
-                            waiting.appendleft((path, hidden))
-                        elif hidden:
-                            yield path, HIDDEN
+                        if is_hidden(entry.name):
+                            yield path, "hidden or system files and folders"
+                        elif entry.is_dir(follow_symlinks=False):
+                            waiting.appendleft(path)
                         elif entry.is_file():
                             yield path, None
                         elif entry.is_dir():
-                            links.append((path, False))
+                            links.append(path)
                         else:
                             entry.stat()  # raises for a link that leads nowhere
                             yield path, "pipes, sockets or devices"
                     except OSError as error:
                         yield path, error
         except OSError as error:
-            yield folder, HIDDEN if in_hidden_folder else error
+            yield folder, error
         waiting.extend(sorted(links))

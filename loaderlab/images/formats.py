@@ -16,6 +16,7 @@ HEAD = 512  # how many bytes it takes to detect a format
 # The first to match wins. Only these formats are ever decoded: never EPS, which runs a program.
 SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
+    "PNG of Apple's CgBI kind, which is made for iPhone apps": rb"\x89PNG.{8}CgBI",
     "PNG": rb"\x89PNG\r\n\x1a\n",
     "TIFF": rb"II[*+]\0|MM\0[*+]",
     "WebP": rb"RIFF....WEBP",

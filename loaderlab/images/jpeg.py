@@ -4,7 +4,6 @@ import math
 import re
 import struct
 from contextlib import suppress
-from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -12,23 +11,14 @@ import simplejpeg
 
 from .colour import from_inverted_cmyk, from_ycbcr
 from .jpeg_checks import ZEROED_SECTOR, Rebuilt, needed_segments
+from .jpeg_crop import crop_bottom, crop_by_intervals
 from .jpeg_header import ARITHMETIC, END, JPEG_LS, LOSSLESS, START, Header
-from .jpeg_restarts import crop_jpeg
 from .picture import TRUNCATED, Picture, Refusal, Region, mode_name, too_many_bands
 
 MODES = {1: "grey", 3: "RGB", 4: "CMYK"}
 # The sampling factors that simplejpeg takes, in hexadecimal: two digits for each channel.
 COMMON_SAMPLING = re.compile(r"(11|21|12|22|41|14)1111\1?|221212|222121|121212|212121")
 MARGIN = 2  # pixels decoded beyond a region, as subsampled colour is interpolated from neighbours
-
-
-def _simplejpeg(data: Any, height: int, width: int, reduction: int, **options: Any) -> np.ndarray:
-    return simplejpeg.decode_jpeg(
-        data,
-        min_height=math.ceil(height / reduction),
-        min_width=math.ceil(width / reduction),
-        **options,
-    )
 
 
 class Jpeg(Picture):
@@ -59,10 +49,7 @@ class Jpeg(Picture):
         )
         self.scalable = self._common and not self._is_cmyk
 
-    def decode(self) -> np.ndarray:
-        return self.decode_reduced(1)
-
-    def decode_reduced(self, reduction: int) -> np.ndarray:
+    def decode(self, reduction: int = 1) -> np.ndarray:
         if self.scalable:
             return self.decode_samples(reduction)
         if not (self._is_cmyk or self.header.channels in (1, 3)):
@@ -73,48 +60,35 @@ class Jpeg(Picture):
         return self.to_rgb(samples, white, from_ycbcr if self._is_lossless_ycbcr else None)
 
     def decode_region(self, reduction: int, rows: range, columns: range) -> Region:
-        header, region = self.header, None
+        header = self.header
         if self.scalable and header.regular and header.one_scan and header.kind not in ARITHMETIC:
-            rows, columns = (
-                range((side.start - MARGIN) * reduction, (side.stop + MARGIN) * reduction)
-                for side in (rows, columns)
-            )
-            with suppress(ValueError):  # decoding the whole file will show what is wrong
-                if header.restart_interval:
-                    region = self._decode_intervals(reduction, rows, columns)
-                elif rows.stop < self.height:
-                    region = self._decode_top(reduction, rows.stop)
-        return region or Region(self.decode_reduced(reduction))
+            with suppress(ValueError):  # decoding the whole file will show if anything is wrong
+                return self._decode_cropped(reduction, rows, columns)
+        return Region(self.decode(reduction))
 
-    def _decode_intervals(self, reduction: int, rows: range, columns: range) -> Region | None:
-        """Decode only the restart intervals that hold these pixels."""
-        cropped = crop_jpeg(self._data, self.header, rows, columns)
-        if cropped is None or cropped.data.find(ZEROED_SECTOR, self.header.data_start) >= 0:
-            return None
-        data, top, left, height, width = cropped
-        if width < 8 * reduction:  # libjpeg would interpolate its colour in another way
-            return None
-        pixels = _simplejpeg(data, height, width, reduction)
-        return Region(pixels, top // reduction, left // reduction)
-
-    def _decode_top(self, reduction: int, height: int) -> Region | None:
-        """Tell the decoder that the picture is shorter than it is, so that it stops early."""
-        data = bytearray(self._data)
-        # Zeros in place of data would show only once the whole scan was decoded.
-        zeroed = (
-            data.endswith(b"\0\0" + END) or data.find(ZEROED_SECTOR, self.header.data_start) >= 0
+    def _decode_cropped(self, reduction: int, rows: range, columns: range) -> Region:
+        """Raises ValueError if the file cannot be cropped safely."""
+        rows, columns = (
+            range((side.start - MARGIN) * reduction, (side.stop + MARGIN) * reduction)
+            for side in (rows, columns)
         )
-        if zeroed or not data.endswith(END):
-            return None
-        struct.pack_into(">H", data, self.header.size_offset, height)
-        pixels = np.empty((height // reduction, math.ceil(self.width / reduction), 3), np.uint8)
+        has_markers = self.header.restart_interval
+        crop = crop_by_intervals if has_markers else crop_bottom
+        data, top, left, height, width = crop(self._data, self.header, rows, columns)
+        if data.find(ZEROED_SECTOR, self.header.data_start) >= 0:
+            raise ValueError("zeros in place of data show only once the whole scan is decoded")
+        if width < 8 * reduction:
+            raise ValueError("libjpeg would interpolate so narrow a picture's colour differently")
+        struct.pack_into(">HH", data, self.header.size_offset, height, width)
+        height, width = math.ceil(height / reduction), math.ceil(width / reduction)
+        pixels = np.empty((height, width, 3), np.uint8)
         try:
-            _simplejpeg(data, height, self.width, reduction, buffer=pixels)
+            simplejpeg.decode_jpeg(data, min_height=height, min_width=width, buffer=pixels)
         except ValueError as error:
-            # This is about the unwanted rows. It comes after `pixels` is full, so hides nothing.
-            if not str(error).endswith("extraneous bytes before marker 0xd9"):
+            # This warning is about the unwanted rows. It comes last, so it can hide no other.
+            if has_markers or not str(error).endswith("extraneous bytes before marker 0xd9"):
                 raise
-        return Region(pixels)
+        return Region(pixels, top // reduction, left // reduction)
 
     def decode_samples(self, reduction: int) -> np.ndarray:
         """RGB if `scalable`, and otherwise at the file's own depth. Raises if any are missing."""
@@ -139,9 +113,12 @@ class Jpeg(Picture):
         return self._decode_leniently(data)
 
     def _decode_common(self, data: bytes, reduction: int, strict: bool = True) -> np.ndarray:
-        space = "CMYK" if self._is_cmyk else "RGB"
-        return _simplejpeg(
-            data, self.height, self.width, reduction, colorspace=space, strict=strict
+        return simplejpeg.decode_jpeg(
+            data,
+            "CMYK" if self._is_cmyk else "RGB",
+            min_height=math.ceil(self.height / reduction),
+            min_width=math.ceil(self.width / reduction),
+            strict=strict,
         )
 
     def _fails(self, data: bytes) -> bool:

@@ -24,15 +24,14 @@ class Jpeg2000(PillowPicture):
             raise too_many_bands(bands)
         tiles = math.ceil((right - tile_left) / across) * math.ceil((bottom - tile_top) / down)
         # The decoder would leave a missing tile black.
-        self._whole = len(set(START_OF_TILE.findall(data, start))) >= tiles
+        if len(set(START_OF_TILE.findall(data, start))) < tiles:
+            raise Refusal(TRUNCATED)
         super().__init__(data, plugin_class("Jpeg2K"))
         self.format, self.width, self.height = "JPEG 2000", right - left, bottom - top
         self._bits = (depth & 127) + 1
         self.mode = mode_name(self.mode.removeprefix("16-bit "), self._bits)
 
-    def decode(self) -> np.ndarray:
-        if not self._whole:
-            raise Refusal(TRUNCATED)
+    def decode(self, reduction: int = 1) -> np.ndarray:
         samples = imagecodecs.jpeg2k_decode(self._data, planar=False, numthreads=1)
         white = 255 if self.image.mode in ("P", "PA") else 2**self._bits - 1
         return self.to_rgb(samples, white, from_cmyk if self.image.mode == "CMYK" else None)

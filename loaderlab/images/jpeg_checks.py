@@ -24,7 +24,7 @@ from .jpeg_header import (
 )
 from .picture import TRUNCATED, Refusal
 
-TABLES = b"\xc4\xcc\xdb\xdd"  # Huffman, arithmetic, quantisation; and the restart interval
+SCAN_AND_TABLES = b"\xda\xc4\xcc\xdb\xdd"  # Huffman, arithmetic, quantisation, restart interval
 PLAIN_JFIF = b"\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"
 PLAIN_ADOBE = b"\xff\xee\0\x0eAdobe\0d\0\0\0\0"
 END_OF_SCAN = re.compile(rb"\xff[^\0\xd0-\xd7\xff]|\Z")
@@ -32,29 +32,37 @@ RESTART_MARKER = re.compile(rb"(\xff[\xd0-\xd7])")
 NOISE = b"\x80\x6c\xa5\xe9\x1b\x8e\x47\xb2\xf0\x59\x9a\xc4\x37\x7d\xe2\x8b"
 # Quantisation tables under which a change to any coefficient shows, even in black or white.
 SENSITIVE_TABLES = b"".join(b"\xff\xdb\0\x43%c\1" % table + b"\x10" * 63 for table in range(4))
+LIBJPEG_FIRST_SCANS = b"\0\0\1\1\5\2"  # of each of two: first and last coefficient, and bits
+UNSENT = -1
 ZEROED_SECTOR = bytes(256)  # what a fault of the disk leaves; only very flat pictures have this
 MISSING = "truncated or damaged: part of the pixel data is missing"
 
 
 def needed_segments(data: bytes, header: Header) -> list[tuple[int, int, int]]:
-    """The tables and scans, up to the scan that completes the picture. Raises if none does."""
+    """The tables and scans, up to the scan that completes the picture. Raises if one is missing."""
     # For each channel's 64 coefficients, the lowest bit that has been sent so far.
-    unsent = -1
-    lowest_bits = {channel: [unsent] * 64 for channel in header.channel_ids}
-    found = []
+    lowest_bits = {channel: [UNSENT] * 64 for channel in header.channel_ids}
+    found, script = [], b""
     for kind, start, stop in segments(data):
-        if kind in TABLES or kind == SCAN:
+        if kind in SCAN_AND_TABLES:
             found.append((kind, start, stop))
         if kind == SCAN:
             # A progressive scan takes a band of coefficients from one bit down to a lower one.
-            first, last, bits = data[stop - 3 : stop] if header.kind in PROGRESSIVE else b"\0\x3f\0"
+            script += data[stop - 3 : stop] if header.kind in PROGRESSIVE else b"\0\x3f\0"
+            first, last, bits = script[-3:]
             band, length = slice(first, last + 1), last + 1 - first
             for channel in data[start + 5 : stop - 3 : 2]:
-                if lowest_bits.get(channel, [])[band] != [bits >> 4 or unsent] * length:
+                if lowest_bits.get(channel, [])[band] != [bits >> 4 or UNSENT] * length:
                     raise Refusal(MISSING)
                 lowest_bits[channel][band] = [bits & 15] * length
             if not any(map(any, lowest_bits.values())):
                 return found
+    # A progressive file may leave out fine detail on purpose, and then ends cleanly after a scan.
+    # One that began with libjpeg's own scans, which always send everything, has been cut there.
+    ended = kind == SCAN and next(END_OF_SCAN.finditer(data, stop))[0] == END
+    has_every_channel = all(bits[0] != UNSENT for bits in lowest_bits.values())
+    if ended and has_every_channel and not LIBJPEG_FIRST_SCANS.startswith(script[:6]):
+        return found
     raise Refusal(TRUNCATED)
 
 
@@ -79,18 +87,19 @@ class Rebuilt:
             *_, down, across = header.mcu_layout(data[start + 5 : stop - 3 : 2])
             count = math.ceil(down * across / interval) if interval else 1
             end = next(END_OF_SCAN.finditer(data, stop))
-            parts = RESTART_MARKER.split(data[stop : end.start()], count)[: 2 * count - 1]
-            markers = [b"\xff%c" % (0xD0 + number % 8) for number in range(len(parts) // 2)]
-            if parts[1::2] != markers or len(markers) < count - 1:
-                raise Refusal(MISSING)
-            for before, coded in zip([prefix, *markers], parts[::2], strict=True):
-                self._pieces.append(before + (coded := coded.rstrip(b"\xff")))
+            parts = iter(RESTART_MARKER.split(data[stop : end.start()]))  # data and markers in turn
+            for number in range(count):
+                if number:
+                    prefix = next(parts, b"")
+                    if prefix != b"\xff%c" % (0xD0 + (number - 1) % 8):
+                        raise Refusal(MISSING)
+                coded = next(parts).rstrip(b"\xff")
+                self._pieces.append(prefix + coded)
             prefix = b""
         self._ended = end[0] == END
         # Zeros decode, so padding would pass for pixels. A zero after 0xFF belongs to that byte.
-        self._zeros = len(coded) - len(coded.rstrip(b"\0"))
-        if coded.rstrip(b"\0").endswith(b"\xff"):
-            self._zeros -= 1
+        kept = coded.rstrip(b"\0")
+        self._zeros = len(coded) - len(kept) - (1 if kept.endswith(b"\xff") else 0)
         self._pieces[-1] = self._pieces[-1].removesuffix(bytes(self._zeros))
 
     def joined(self, tail: bytes = b"") -> bytes:

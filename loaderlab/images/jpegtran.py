@@ -2,39 +2,41 @@
 
 import math
 import subprocess
+from contextlib import suppress
 
 import numpy as np
 
 from .jpeg import Jpeg
+from .jpeg_header import END, Header
 from .reader import UnreadableImage, opened
 
-INTERVALS_PER_ROW = 40  # shorter intervals waste fewer MCUs, but each takes time to find
+INTERVALS_PER_ROW = 60  # at most. Shorter intervals waste fewer MCUs, but each takes time to find
 LEAST_INTERVAL = 80  # bytes on average. A marker costs about four, with the prediction it resets
 
 
-def _choose_interval(picture: Jpeg, size: int) -> int:
-    """A number of MCUs that divides a row and is worth its marker; failing that, whole rows."""
-    *_, down, across = picture.header.mcu_layout(picture.header.channel_ids)
-    least = LEAST_INTERVAL * down * across / size
-    divisors = [n for n in range(1, across + 1) if across % n == 0 and n >= least]
-    if not divisors:
-        return across * min(int(least / across) + 1, 65535 // across)
-    return min(divisors, key=lambda n: abs(math.log(across / n / INTERVALS_PER_ROW)))
+def _choose_interval(header: Header, size: int) -> int:
+    """The fewest MCUs that divide a row evenly and are worth a marker, or else a whole row."""
+    *_, down, across = header.mcu_layout(header.channel_ids)
+    least = across * max(LEAST_INTERVAL * down / size, 1 / INTERVALS_PER_ROW)
+    return next((n for n in range(math.ceil(least), across) if across % n == 0), across)
 
 
 def add_restart_markers(data: bytes, jpegtran: str) -> bytes | None:
     """None for a file that is not an ordinary JPEG, or that would not come out just the same."""
-    try:
-        with opened(data) as before:
-            if not isinstance(before, Jpeg) or not before.scalable:
-                return None
-            restart = f"{_choose_interval(before, len(data) - before.header.data_start)}B"
-            command = [jpegtran, "-copy", "all", "-optimize", "-restart", restart]
-            done = subprocess.run(command, input=data, capture_output=True)
-            if done.returncode:
-                return None
-            after = Jpeg(done.stdout)
-            same = after.scalable and after.orientation == before.orientation
-            return done.stdout if same and np.array_equal(after.decode(), before.decode()) else None
-    except UnreadableImage:
-        return None
+    with suppress(UnreadableImage), opened(data) as before:
+        if not isinstance(before, Jpeg) or not before.scalable:
+            return None
+        start = before.header.data_start
+        if b"MPF\0" in data[:start]:  # a list of where further pictures start, and they would move
+            return None
+        coded, _, trailer = data[start:].partition(END)
+        restart = f"{_choose_interval(before.header, len(coded))}B"
+        command = [jpegtran, "-copy", "all", "-optimize", "-restart", restart]
+        marked = subprocess.run(command, input=data, capture_output=True, check=True).stdout
+        marked += trailer  # such as the video of a "motion photo", which jpegtran drops
+        after = Jpeg(marked)
+        if after.orientation == before.orientation and np.array_equal(
+            after.decode(), before.decode()
+        ):
+            return marked
+    return None

@@ -38,7 +38,7 @@ class Netpbm(Picture):
             self._dtype = "u1" if white < 256 else ">u2"
             self.mode = mode_name(colours, white.bit_length())
 
-    def decode(self) -> np.ndarray:
+    def decode(self, reduction: int = 1) -> np.ndarray:
         samples = self._from_text() if self._kind in "123" else self._from_binary()
         samples = samples.reshape(self.height, self.width, self._channels)
         if self.format == "PFM":  # whose bottom row comes first

@@ -47,16 +47,12 @@ class Picture:
     def pixel_count(self) -> int:
         return self.width * self.height
 
-    def decode(self) -> np.ndarray:
-        """All the pixels, as uint8 of shape (height, width, 3)."""
+    def decode(self, reduction: int = 1) -> np.ndarray:
+        """All the pixels, as uint8 (height, width, 3). Only `scalable` pictures are reduced."""
         raise NotImplementedError
 
-    def decode_reduced(self, reduction: int) -> np.ndarray:
-        """All the pixels, at 1/`reduction` scale if it is `scalable` and otherwise at full size."""
-        return self.decode()
-
     def decode_region(self, reduction: int, rows: range, columns: range) -> Region:
-        """At least these rows and columns of what `decode_reduced` gives."""
+        """At least these rows and columns of what `decode` gives."""
         return Region(self.decode())
 
     def to_rgb(
@@ -75,6 +71,7 @@ class Picture:
                     f"its {samples.dtype.name} samples, from {low:g} to {high:g}, have no agreed "
                     "black and white; read it with tifffile or imagecodecs and scale it yourself"
                 )
+            white = 1
         elif white == 65535:
             self.bits_used = int(colours.max()).bit_length()
         if convert:

@@ -49,24 +49,13 @@ class PillowPicture(Picture):
         self.mode = MODE_NAMES.get(image.mode, image.mode)
         self.orientation = stated_orientation(image.info.get("exif"), image.info.get("xmp"))
 
-    def decode(self) -> np.ndarray:
+    def decode(self, reduction: int = 1) -> np.ndarray:
         image = self.image
         self._stream.decoding = True
-        if ImageFile.LOAD_TRUNCATED_IMAGES:
-            self._check_compressed_data()
         if image.mode.split(";")[0] in ("I", "F"):  # which convert() would clip
             return self.to_rgb(np.asarray(image), 65535)
         image.info.pop("transparency", None)  # alpha is dropped, and convert() would warn of it
         return np.array(image if image.mode == "RGB" else image.convert("RGB"))
-
-    def _check_compressed_data(self) -> None:
-        """LOAD_TRUNCATED_IMAGES makes `load` hide these decoders' errors, but not `frombytes`."""
-        tile: Any
-        for tile in self.image.tile:
-            decoder, (left, top, right, bottom), offset, arguments = tile
-            if decoder in ("gif", "tga_rle", "pcx"):
-                size = right - left, bottom - top
-                Image.frombytes(self.image.mode, size, self._data[offset:], decoder, arguments)
 
 
 def plugin_class(name: str) -> Any:
@@ -87,7 +76,7 @@ class WebP(PillowPicture):
         super().__init__(data + b"\0", plugin_class("WebP"))
         self.format, self.mode = "WebP", "RGB"
 
-    def decode(self) -> np.ndarray:
+    def decode(self, reduction: int = 1) -> np.ndarray:
         if self._data.startswith(b"VP8X", 12) and self._data[20] & 2:
             return super().decode()  # an animation's first frame may be smaller than the canvas
         return self.to_rgb(imagecodecs.webp_decode(self._data[:-1]), 255)
@@ -97,12 +86,14 @@ class Sgi(PillowPicture):
     def __init__(self, data: bytes) -> None:
         super().__init__(data, plugin_class("Sgi"))
         self.mode = mode_name(self.mode, 8 * data[3])
-        if data[2]:  # it is compressed, and has tables of where each row starts and how long it is
+        # A compressed one has tables of where each row starts and how long it is. With
+        # LOAD_TRUNCATED_IMAGES, Pillow would not report that they point past the end.
+        if data[2]:
             rows = self.height * len(self.image.getbands())
             if np.frombuffer(data, ">u4", 2 * rows, 512).reshape(2, rows).sum(0).max() > len(data):
                 raise Refusal(TRUNCATED)
 
-    def decode(self) -> np.ndarray:
+    def decode(self, reduction: int = 1) -> np.ndarray:
         pixels = super().decode()
         if self.mode.startswith("16-bit"):  # of which Pillow keeps the high byte
             self.bits_used = 8 + int(pixels.max()).bit_length()

@@ -45,15 +45,11 @@ class Png(Picture):
                     with suppress(ValueError, IndexError, zlib.error):
                         metadata[keyword] = _text(kind, keyword, body)
             start = stop
-        self._failure = "damaged" if kind == b"IEND" else "truncated"
         exif = metadata.get(EXIF, metadata.get(HEX_EXIF))
         self.orientation = stated_orientation(exif, metadata.get(XMP))
 
-    def decode(self) -> np.ndarray:
-        try:
-            samples = imagecodecs.png_decode(b"".join([SIGNATURE, *self._pixel_chunks, END_CHUNK]))
-        except imagecodecs.PngError as error:
-            raise Refusal(f"{self._failure}: {error}") from error
+    def decode(self, reduction: int = 1) -> np.ndarray:
+        samples = imagecodecs.png_decode(b"".join([SIGNATURE, *self._pixel_chunks, END_CHUNK]))
         return self.to_rgb(samples, 256**samples.itemsize - 1)
 
 

@@ -150,7 +150,7 @@ def _examine(path: str) -> Facts | str | None:
             opened(path) as picture,
             _one_huge_at_a_time if picture.pixel_count > HUGE_PIXELS else nullcontext(),
         ):
-            picture.decode_reduced(8)  # only decoding shows that a file is whole
+            picture.decode(8)  # only decoding shows that a file is whole
         if doubtful and picture.irregular:  # text that starts like a tiny PGM, and then goes on
             return None
         return Facts(
@@ -166,7 +166,7 @@ def _examine(path: str) -> Facts | str | None:
     except UnreadableImage as error:
         return None if doubtful else str(error).removeprefix(f"{name_of(path)}: ")
     except OSError as error:
-        return error.strerror or str(error)
+        return error.strerror
 
 
 def scan_images(
@@ -203,7 +203,7 @@ def scan_images(
         for path, problem in walk(root):
             scan.total += 1
             if isinstance(problem, OSError):
-                scan.add(Path(path), problem.strerror or str(problem))
+                scan.add(Path(path), problem.strerror)
             elif problem:
                 scan.skipped[problem] += 1
             else:
@@ -215,9 +215,7 @@ def scan_images(
         name = os.fsencode(f"{seed} {path.removeprefix(prefix).replace(os.sep, '/')}")
         return not IMAGE_SUFFIX.search(path), hashlib.blake2b(name, digest_size=8).digest()
 
-    quiet = limit is not None and limit <= QUIET_LIMIT
-    listed = with_progress(files(), desc="Listing", delay=5, leave=False, disable=quiet)
-    names = list(listed) if limit is None else heapq.nsmallest(limit, listed, key=rank_in_sample)
+    names = list(files()) if limit is None else heapq.nsmallest(limit, files(), key=rank_in_sample)
     names.sort(key=lambda name: os.path.normcase(name).replace(os.sep, "\0"))  # as Paths sort
     scan.unopened -= len(names)
     bar = with_progress(names, desc="Reading", disable=len(names) <= QUIET_LIMIT)

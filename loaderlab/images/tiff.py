@@ -3,9 +3,11 @@
 import json
 import math
 import re
+import struct
 from collections.abc import Iterator
 from itertools import product
-from typing import BinaryIO
+from operator import add
+from typing import Any, BinaryIO
 
 import imagecodecs
 import numpy as np
@@ -35,7 +37,6 @@ class Tiff(Picture):
     format = "TIFF"
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file = file
         pages = tifffile.TiffFile(file, name="image").pages
         if not pages:
             raise Refusal("truncated or damaged: the TIFF has no pages")
@@ -59,9 +60,9 @@ class Tiff(Picture):
         if space == "CMYK" and (inks > 4 or page.tags.valueof("InkSet", 1) != 1):
             raise too_many_bands(inks)
 
-    def decode(self) -> np.ndarray:
+    def decode(self, reduction: int = 1) -> np.ndarray:
         page, space = self._page, self._space
-        ends = list(map(sum, zip(page.dataoffsets, page.databytecounts, strict=False)))
+        ends = list(map(add, page.dataoffsets, page.databytecounts))
         if not ends or max(ends) > page.parent.filehandle.size:
             raise Refusal(TRUNCATED)
         known = page.compression in tifffile.TIFF.DECOMPRESSORS
@@ -71,8 +72,9 @@ class Tiff(Picture):
         if len(ends) < math.prod(page.chunked) or page.samplesperpixel < self._colours:
             raise Refusal("damaged: some strips, tiles or bands are missing")
         if page.compression == COMPRESSION.JPEG and page.jpegheader is None:
-            for segment in filter(None, _segments(page)):  # tifffile would fill a short one in grey
-                Jpeg(_as_jpeg(segment, page)).decode_samples(8)
+            for segment, _ in _segments(page):
+                if segment:  # tifffile would fill a short one in grey
+                    Jpeg(_as_jpeg(segment, page)).decode_samples(8)
         if space == "YCbCr" and page.is_subsampled:
             samples = _upsampled_ycbcr(page)
         else:
@@ -91,8 +93,7 @@ class Tiff(Picture):
     def _convert(self, samples: np.ndarray) -> np.ndarray:
         page, colours = self._page, samples[..., : self._colours]
         if page.extrasamples[:1] == PREMULTIPLIED_ALPHA:
-            alpha = samples[..., self._colours, None].clip(1)
-            colours = (colours * (np.float32(255) / alpha)).round().clip(0, 255).astype(np.uint8)
+            colours = to_8_bit(colours / samples[..., self._colours, None].clip(1), white=1)
         if self._space == "CMYK":
             return from_cmyk(colours)
         if self._space == "YCbCr":
@@ -107,11 +108,12 @@ class Tiff(Picture):
 
     def _decode_with_pillow(self) -> np.ndarray:
         """For Lab, and for obsolete kinds of compression."""
-        self._file.seek(0)
-        data = bytearray(self._file.read())
+        file = self._page.parent.filehandle
+        file.seek(0)
+        data = bytearray(file.read())
         # Pillow would turn the picture upright as it loads, so hide both records of orientation.
         if tag := self._page.tags.get(ORIENTATION_TAG):
-            data[tag.valueoffset : tag.valueoffset + tag.valuebytecount] = bytes(tag.valuebytecount)
+            struct.pack_into(f"{tag.valuebytecount}x", data, tag.valueoffset)  # zeros
         picture = open_plain(bytes(data), "TIFF")
         picture.image.getexif().pop(ORIENTATION_TAG, None)
         ImageFile.load_prepare(picture.image)  # the TIFF plugin's own applies Pillow's size limit
@@ -136,12 +138,9 @@ def _count_bands(page: tifffile.TiffPage) -> int:
     return 1
 
 
-def _segments(page: tifffile.TiffPage) -> Iterator[bytes]:
-    """The compressed strips or tiles."""
-    file = page.parent.filehandle
-    for offset, length in zip(page.dataoffsets, page.databytecounts, strict=False):
-        file.seek(offset)
-        yield file.read(length)
+def _segments(page: tifffile.TiffPage) -> Iterator[tuple[Any, int]]:
+    """The compressed strips or tiles, in order, each with its number. An empty one is None."""
+    return page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts, sort=False)
 
 
 def _as_jpeg(segment: bytes, page: tifffile.TiffPage) -> bytes:
@@ -157,7 +156,7 @@ def _upsampled_ycbcr(page: tifffile.TiffPage) -> np.ndarray:
     tall, wide = page.tilelength or page.rowsperstrip, page.tilewidth or width
     samples = np.empty((height, width, 3), np.uint8)
     corners = product(range(3 if planar else 1), range(0, height, tall), range(0, width, wide))
-    for (plane, top, left), segment in zip(corners, _segments(page), strict=True):
+    for (plane, top, left), (segment, _) in zip(corners, _segments(page), strict=True):
         target = samples[top : top + tall, left : left + wide]
         rows, columns = math.ceil(len(target) / down), math.ceil(wide / across)
         if page.compression == COMPRESSION.JPEG:

@@ -19,9 +19,10 @@ from filelock import FileLock
 
 from ..images.picture import Region
 from ..images.reader import UnreadableImage
+from .resize import USE_TORCH
 
 # Raise the number whenever the layout of an entry, or the code that makes its pixels, changes.
-MAKER = f"3 {PIL.__version__} {simplejpeg.__version__} {torch.__version__}"
+MAKER = f"3 {PIL.__version__} {simplejpeg.__version__} {torch.__version__} {USE_TORCH}"
 HEADER = struct.Struct("<Q3I")  # the entry's signature, and the array's shape
 STRIP = 32  # rows to a checksum, so that some rows can be checked without reading the rest
 
@@ -81,13 +82,13 @@ class PixelCache:
     full = False
 
     def __init__(self, folder: str | os.PathLike[str], limit: int) -> None:
-        self.folder = Path(folder, "loaderlab-pixels").expanduser().absolute()
+        self.folder = folder = Path(folder, "loaderlab-pixels").expanduser().absolute()
         self.limit = limit
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / "lock"):
-                sizes = (_on_disk(entry.stat().st_size) for entry in self.folder.glob("*.px"))
-                (self.folder / "used").write_bytes(struct.pack("<q", sum(sizes)))
+            folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(folder / "lock"):
+                sizes = (_on_disk(entry.stat().st_size) for entry in folder.glob("*.px"))
+                (folder / "used").write_bytes(struct.pack("<q", sum(sizes)))
         except OSError as error:
             self._stop_growing(error)
 
@@ -102,24 +103,21 @@ class PixelCache:
             top, bottom = rows.start // STRIP * STRIP, math.ceil(rows.stop / STRIP) * STRIP
             pixels = np.empty((min(bottom, height) - top, width, depth), np.uint8)
             file.seek(top * width * depth, os.SEEK_CUR)
-            whole = file.readinto(pixels.data) == pixels.size
-            if whole and checksums.startswith(_checksums(pixels, top, signature), top // STRIP * 8):
+            file.readinto(pixels.data)
+            if checksums.startswith(_checksums(pixels, top, signature), top // STRIP * 8):
                 return Region(pixels, top)
         return None
 
     def put(self, key: str, version: str, array: np.ndarray) -> None:
         if self.full:
             return
-        entry, partial, ledger = (
-            Path(self._entry(key)),
-            self.folder / "partial",
-            self.folder / "used",
-        )
+        entry = Path(self._entry(key))
+        partial, ledger = self.folder / "partial", self.folder / "used"
         signature, pixels = _signature(version, array.shape), np.ascontiguousarray(array)
         head = HEADER.pack(signature, *array.shape) + _checksums(pixels, 0, signature)
         try:
             with FileLock(self.folder / "lock"):
-                ledger.touch()
+                ledger.touch()  # it holds the number of bytes in use
                 # In place: truncating a file and rewriting it makes some file systems flush it.
                 with open(ledger, "r+b") as count:
                     used = int.from_bytes(count.read(), "little", signed=True)

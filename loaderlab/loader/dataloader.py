@@ -1,14 +1,17 @@
 """The DataLoader that image_loader returns."""
 
 import warnings
+import zlib
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import torch
 from torch.utils.data import BatchSampler, DataLoader, default_collate
 
+from ..system.seeding import seeded_globals
 from ..system.threads import map_ahead
 from .dataset import ImageDataset
 from .decoding import Batch
@@ -76,14 +79,26 @@ class ImageLoader(DataLoader):
     def _collate(self, batch: Batch) -> Any:
         pinned = self.pin_memory and torch.cuda.is_available()
         images, labels = self.dataset.finish(batch, pinned)
-        targets = default_collate(labels)
-        return images, targets.pin_memory() if pinned and torch.is_tensor(targets) else targets
+        if self.collate_fn is default_collate:  # which would copy the images to stack them
+            collated: Any = images, default_collate(labels)
+        else:
+            with seeded_globals(zlib.crc32(batch.requests[0][1].encode())):
+                collated = self.collate_fn(list(zip(images, labels, strict=True)))
+        if pinned:  # a DataLoader of one item is the public way to pin tensors at any depth
+            (collated,) = DataLoader(
+                [collated],  # type: ignore[arg-type]
+                collate_fn=itemgetter(0),
+                pin_memory=True,
+                generator=self.generator,
+            )
+        return collated
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         # A generator, so that it starts late: Lightning sets the epoch after it calls iter().
         epoch, sampler = self.epoch, self.sampler
-        alone = isinstance(sampler, UnsharedSampler) and sampler.given is None
-        alone = alone or world_size_and_rank()[0] == 1
+        alone = world_size_and_rank()[0] == 1 or (
+            isinstance(sampler, UnsharedSampler) and sampler.given is None
+        )
         skipped: dict[int, str] = {}
         with closing(self._load()) as batches:
             for batch in batches:
@@ -95,7 +110,7 @@ class ImageLoader(DataLoader):
                     yield self._collate(batch)
                 self._count(epoch)  # only now, so that one process may look at a first batch
         if skipped:
-            first = next(iter(skipped.values()))
+            first = skipped[min(skipped)]
             warnings.warn(
                 f"Unreadable images skipped: {len(skipped):,}, such as {first}", stacklevel=2
             )

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from torch.utils.data import Dataset
@@ -23,8 +24,8 @@ class ImageDataset(Dataset):
 
     decoder: BatchDecoder
     labels: Any
-    gain: torch.Tensor  # for each channel, normalising is `pixel * gain + offset`
-    offset: torch.Tensor
+    mean: list[float]  # for each channel
+    std: list[float]
     seed: int
     threads: int
     epoch: int = 0  # of the next pass
@@ -50,7 +51,7 @@ class ImageDataset(Dataset):
         requests = []
         for index in indices:
             position = range(len(self))[index]
-            draw = getattr(index, "draw", None) or f"{self.epoch} {position}"
+            draw = getattr(index, "draw", f"{self.epoch} {position}")
             requests.append((position, f"{self.seed} {draw}"))
         return requests
 
@@ -58,14 +59,16 @@ class ImageDataset(Dataset):
         """The normalised images as one tensor, and their labels."""
         if not batch.requests:
             raise UnreadableImage(
-                f"{next(iter(batch.skipped.values()))}. Its whole batch is unreadable, and to skip "
+                f"{min(batch.skipped.values())}. Its whole batch is unreadable, and to skip "
                 "it would put a trainer's processes out of step; filter with scan_images"
             )
-        crops = torch.as_tensor(batch.crops)
+        crops = np.asarray(batch.crops)
         if pinned:
             images = torch.empty(crops.shape, dtype=torch.float32, pin_memory=True)
         else:  # NumPy asks for huge pages and torch does not, so this takes far fewer page faults
             images = torch.from_numpy(np.empty(crops.shape, np.float32))
-        for image, crop in zip(images, crops, strict=True):  # while it is in the processor's cache
-            image.copy_(crop).mul_(self.gain).add_(self.offset)
+        for crop, image in zip(crops, images.numpy(), strict=True):
+            for plane, out, mean, std in zip(crop, image, self.mean, self.std, strict=True):
+                # This converts, multiplies and adds in one pass.
+                cv2.addWeighted(plane, 1 / 255 / std, plane, 0, -mean / std, out, cv2.CV_32F)
         return images, [self.labels[index] for index, _ in batch.requests]

@@ -1,11 +1,10 @@
 """image_loader: check the arguments, and build the DataLoader from its parts."""
 
 import math
-import multiprocessing
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -27,6 +26,11 @@ from .transforms import SeededTransform
 def _require(valid: object, name: str, value: object, wanted: str) -> None:
     if not valid:
         raise ValueError(f"{name} must be {wanted}, not {value!r:.80}")
+
+
+def _require_count(name: str, value: Any, least: int) -> None:
+    valid = isinstance(value, int | np.integer) and value >= least
+    _require(valid, name, value, f"a whole number, at least {least}")
 
 
 def _are_numbers(values: Any, *counts: int, kinds: str = "iuf") -> bool:
@@ -55,6 +59,7 @@ def image_loader(
     labels: Any = None,
     *,
     train: bool = False,
+    flip: bool = True,
     size: int | tuple[int, int] = 224,
     crop_pct: float | None = None,
     scale: tuple[float, float] = (0.08, 1.0),
@@ -70,6 +75,7 @@ def image_loader(
     mean: Any = (0.485, 0.456, 0.406),
     std: Any = (0.229, 0.224, 0.225),
     transform: Callable[..., Any] | None = None,
+    collate_fn: Callable[[list[Any]], Any] | None = None,
     cache_limit: int = 10 * 2**30,
     drop_last: bool = False,
     shard: bool = True,
@@ -83,8 +89,12 @@ def image_loader(
 
     Args:
         paths: Image files, or any sequence of encoded images, such as `Shards`.
-        labels: One for each image, in the same order. Without them, the batches hold indices.
+        labels: One for each image, by position: a list, an array, a tensor, a pandas Series, or
+            a dictionary with the keys 0, 1, 2 and so on. For several numbers to an image, pass
+            a 2-D array, tensor or DataFrame. Without labels, the batches hold indices.
         train: Whether to shuffle, crop at random and flip.
+        flip: Whether training flips half of the images left to right. Turn it off for text,
+            and for medical images.
         size: The side of the output, or its (height, width).
         crop_pct: Evaluation first resizes to cover `size / crop_pct`. The default is 224 / 256.
         scale: The least and the most of an image's area that a training crop takes.
@@ -101,6 +111,8 @@ def image_loader(
         std: What to divide them by afterwards: one value, or three.
         transform: A function that takes and returns a uint8 tensor of shape (3, height, width),
             or an albumentations Compose. It runs after the crop and before normalising.
+        collate_fn: Makes a batch from a list of (normalised image, label), as in a DataLoader.
+            Use it for MixUp and CutMix.
         cache_limit: The most bytes that the cache may hold.
         drop_last: Whether to drop the last batch if it is short.
         shard: Whether to share each epoch among distributed processes.
@@ -124,16 +136,12 @@ def image_loader(
             "flips the images, and passes labels on unchanged, so they will not line up.",
             stacklevel=2,
         )
-    for name, count, least in (
-        ("batch_size", batch_size, 1),
-        ("workers", workers, 0),
-        ("threads", threads, 0),
-    ):
-        valid = isinstance(count, Integral) and count >= least
-        _require(valid, name, count, f"a whole number, at least {least}")
+    _require_count("batch_size", batch_size, least=1)
+    _require_count("workers", workers, least=0)
+    _require_count("threads", threads, least=0)
     _require(not (workers and threads), "threads", threads, "0 when there are workers")
     _require(isinstance(seed, Integral), "seed", seed, "a whole number")
-    valid = isinstance(cache_limit, Real) and cache_limit >= 0
+    valid = _are_numbers(cache_limit, 1) and cache_limit >= 0
     _require(valid, "cache_limit", cache_limit, "a number of bytes")
     _require(_are_numbers(mean, 1, 3), "mean", mean, "one or three numbers")
     _require(
@@ -142,24 +150,23 @@ def image_loader(
         std,
         "one or three numbers, not 0",
     )
-    _require(transform is None or callable(transform), "transform", transform, "a function")
+    for name, function in (("transform", transform), ("collate_fn", collate_fn)):
+        _require(function is None or callable(function), name, function, "a function")
     valid = sampler is None or (isinstance(sampler, Iterable) and not isinstance(sampler, Iterator))
     _require(valid, "sampler", sampler, "a sampler or a list, which can be read in every epoch")
-    methods = multiprocessing.get_all_start_methods()
-    valid = not (workers and isinstance(start_method, str)) or start_method in methods
-    _require(valid, "start_method", start_method, f"one of {methods}")
 
     cache = None if cache_dir is None else PixelCache(cache_dir, int(cache_limit))
     # By value, so that a lambda or a function from a notebook reaches spawned workers.
     seeded = None if transform is None else by_value(SeededTransform(transform))
-    decoder = BatchDecoder(sources, train, settings, cache, seeded, skip_unreadable)
-    mean, std = (torch.tensor(each, dtype=torch.float32).view(-1, 1, 1) for each in (mean, std))
-    dataset = ImageDataset(decoder, labels, 1 / (255 * std), -mean / std, int(seed), threads)
+    decoder = BatchDecoder(sources, train, flip, settings, cache, seeded, skip_unreadable)
+    mean, std = np.resize(mean, 3).tolist(), np.resize(std, 3).tolist()
+    dataset = ImageDataset(decoder, labels, mean, std, int(seed), threads)
     shared = shard and not isinstance(sampler, DistributedSampler)
     return ImageLoader(
         dataset,
         int(batch_size),
         sampler=(EpochSampler if shared else UnsharedSampler)(dataset, sampler),
+        collate_fn=collate_fn and by_value(collate_fn),
         drop_last=bool(drop_last),
         num_workers=workers,
         persistent_workers=workers > 0,

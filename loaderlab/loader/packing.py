@@ -1,129 +1,170 @@
-"""pack: write images into plain tar shards, with restart markers in the JPEGs."""
+"""pack: write images into plain tar files, with restart markers in the JPEGs."""
 
 import io
 import json
 import os
+import secrets
 import shutil
+import sys
 import tarfile
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from itertools import chain
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from ..display import units
 from ..display.progress import with_progress
+from ..display.units import counted
 from ..images.formats import detect_format
 from ..images.jpegtran import add_restart_markers
+from ..images.reader import UnreadableImage, opened
 from ..system import machine
 from ..system.threads import map_ahead
-from .shards import shard_name
+from .labels import check_labels, labels_as_json
+from .shards import CONTENTS, shard_name
+from .shrinking import psnr_after_shrinking, shrink
 from .sources import check_paths
 
 SHARD_SIZE = 500_000_000
 SUFFIXES = {"JPEG": "jpg", "Netpbm": "ppm", "JPEG 2000": "jp2"}
-
-
-def _summary(sources: list[str], shards: list[Path], unchanged: int, jpegtran: str | None) -> str:
-    ratio = sum(map(os.path.getsize, shards)) / max(sum(map(os.path.getsize, sources)), 1)
-    why = "" if jpegtran else ", since jpegtran (from libjpeg-turbo) is not on the PATH"
-    images, files = units.counted(len(sources), "image"), units.counted(len(shards), "shard")
-    marked = len(sources) - unchanged
-    return (
-        f"Packed {images} into {files}, at {ratio:.2f} times their size.\n"
-        f"{marked:,} got restart markers, and {unchanged:,} went in unchanged{why}."
-    )
-
-
-def _label_files(labels: Any, count: int) -> list[dict[str, bytes]]:
-    if labels is None:
-        return [{}] * count
-    if len(labels) != count:
-        raise ValueError(f"there are {count} paths but {len(labels)} labels")
-    files = []
-    for number, label in enumerate(labels):
-        label = label.tolist() if hasattr(label, "tolist") else label
-        try:
-            files.append({"cls" if type(label) is int else "json": json.dumps(label).encode()})
-        except TypeError as error:
-            raise TypeError(f"labels[{number}] cannot be stored: {error}") from error
-    return files
-
-
-def _write(path: Path, samples: Iterator[dict[str, bytes]]) -> None:
-    """Until the shard is full."""
-    with open(path, "wb") as file:
-        with tarfile.open(fileobj=file, mode="w", format=tarfile.USTAR_FORMAT) as tar:
-            for sample in samples:
-                for name, data in sample.items():
-                    member = tarfile.TarInfo(name)
-                    member.size = len(data)
-                    tar.addfile(member, io.BytesIO(data))
-                if file.tell() >= SHARD_SIZE:
-                    break
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def check_empty(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.glob("[!.]*"))):
-        raise ValueError(f"{folder}: it is not an empty folder; choose another")
+Sample = tuple[str, dict[str, bytes]]  # a file's name, and its members of the tar file
 
 
 def pack(
     paths: Iterable[str | os.PathLike[str]],
     folder: str | os.PathLike[str],
-    labels: Sequence[Any] | None = None,
+    labels: Any = None,
+    *,
+    short_side: int | None = None,
 ) -> None:
     """Copy image files into a few large tar files ("shards"), which `Shards` reads.
 
-    JPEGs get restart markers, with which `image_loader` decodes only its crop. No pixel changes.
+    JPEGs get restart markers, with which `image_loader` decodes only its crop. Without
+    `short_side`, no pixel changes. It prints a summary, and names each file that is not a
+    readable image. Such a file is packed all the same, so that every image keeps its index.
 
     Args:
         paths: The image files. They are only read, and keep their order.
         folder: A new or empty folder for the shards.
-        labels: One for each file, in the same order.
+        labels: One for each file, in the same order, in any form that `image_loader` takes.
+        short_side: If given, each image whose shorter side is longer than this is shrunk to it,
+            and stored as a JPEG. That changes its pixels, and makes it much faster to load.
 
     Example:
-        pack(paths, "packed", labels)
+        pack(paths, "packed", labels, short_side=512)
         shards = Shards("packed")
+        loader = image_loader(shards, shards.labels, train=True)
     """
-    sources, folder = list(map(os.fsdecode, check_paths(paths))), Path(folder).expanduser()
-    label_files = _label_files(labels, len(sources))
-    check_empty(folder)
-    for source in sources:
-        if not os.path.isfile(source):
-            raise ValueError(f"{source}: no such file")
-    jpegtran, unchanged = shutil.which("jpegtran"), 0
+    files = list(map(os.fsdecode, check_paths(paths)))
+    write_pack(files, Path(folder).expanduser(), labels, short_side, names=files)
 
-    def read(source: str) -> tuple[bytes, bytes | None]:
-        data = Path(source).read_bytes()
-        return data, add_restart_markers(data, jpegtran) if jpegtran else None
 
-    def samples(files: Iterable[tuple[bytes, bytes | None]]) -> Iterator[dict[str, bytes]]:
-        nonlocal unchanged
-        for number, (data, marked) in enumerate(files):
-            if marked is None:
-                unchanged += 1
-            kind = detect_format(data) or "bin"
-            parts = {
-                SUFFIXES.get(kind, kind.split()[0].lower()): marked or data,
-                **label_files[number],
-            }
-            yield {f"{number:09}.{suffix}": content for suffix, content in parts.items()}
+def check_settings(folder: Path, short_side: int | None) -> None:
+    if short_side is not None and not (isinstance(short_side, Integral) and short_side > 0):
+        raise ValueError(f"short_side must be a positive whole number, not {short_side!r}")
+    if folder.is_file() or any(folder.glob("[!.]*")):
+        raise ValueError(f"{folder}: it is not an empty folder; choose another")
 
-    folder.mkdir(parents=True, exist_ok=True)
-    written: list[Path] = []
+
+def write_pack(
+    paths: list[Any],
+    folder: Path,
+    labels: Any,
+    short_side: int | None,
+    names: list[str],
+    classes: list[str] | None = None,
+) -> None:
+    """`pack`, given the names of the files and classes to record."""
+    check_settings(folder, short_side)
+    count, jpegtran = len(paths), shutil.which("jpegtran")
+    texts, dtype = ([], None) if labels is None else labels_as_json(check_labels(labels, count))
+    for path in paths:
+        if not os.path.isfile(path):
+            raise ValueError(f"{path}: no such file")
+    marked, shrunk = set(), set()  # by number
+
+    def make_sample(number: int) -> Sample:
+        path = paths[number]
+        data = Path(path).read_bytes()
+        try:
+            with opened(data, path) as picture:
+                picture.decode(8)  # only decoding shows that a file is whole
+        except UnreadableImage as error:
+            sys.stdout.write(f"Packed, but unreadable: {error}\n")  # one write: threads share it
+        else:
+            if short_side and min(picture.height, picture.width) > short_side:
+                data = shrink(data, short_side)
+                shrunk.add(number)
+            if jpegtran and (with_markers := add_restart_markers(data, jpegtran)):
+                data = with_markers
+                marked.add(number)
+        kind = detect_format(data) or "bin"
+        key = f"{number:09}."
+        members = {key + SUFFIXES.get(kind, kind.split()[0].lower()): data}
+        if texts:
+            label = texts[number]
+            members[key + ("cls" if label.lstrip("-").isdigit() else "json")] = label.encode()
+        return names[number], members
+
+    contents = {"classes": classes, "dtype": dtype, "id": secrets.token_hex()}  # the id comes last
     with (
-        tempfile.TemporaryDirectory(prefix=".packing-", dir=folder) as partial,
-        closing(map_ahead(read, sources, machine.cores())) as files,
+        _claimed(folder) as partial,
+        closing(map_ahead(make_sample, range(count), machine.cores())) as made,
     ):
-        remaining = samples(with_progress(files, desc="Packing", total=len(sources), delay=2))
-        for first in remaining:
-            written.append(Path(partial, str(len(written))))
-            _write(written[-1], chain([first], remaining))
-        shards = [
-            path.rename(folder / shard_name(int(path.name), len(written))) for path in written
-        ]
-    print(_summary(sources, shards, unchanged, jpegtran))
+        check_settings(folder, short_side)  # again, since another pack may have just finished
+        samples = iter(with_progress(made, desc="Packing", total=count, delay=2))
+        shards = 0
+        for first in samples:
+            _write_shard(partial / str(shards), chain([first], samples), contents)
+            shards += 1
+        for number in range(shards):
+            (partial / str(number)).rename(folder / shard_name(number, shards))
+    why = "" if jpegtran else ", since jpegtran (from libjpeg-turbo) is not on the PATH"
+    print(
+        f"Packed {counted(count, 'image')} into {counted(shards, 'shard')}.\n{len(marked):,} got "
+        f"restart markers, and {count - len(marked | shrunk):,} went in unchanged{why}."
+    )
+    if short_side:
+        print(f"Shrank {counted(len(shrunk), 'image')} to a short side of {short_side}.")
+        for number in sorted(shrunk)[:5]:
+            psnr = psnr_after_shrinking(paths[number], short_side)
+            print(f"  {names[number]}: PSNR {psnr:.0f} dB against the original, at 256 x 256")
+
+
+@contextmanager
+def _claimed(folder: Path) -> Iterator[Path]:
+    """A hidden sub-folder for unfinished shards. Only one pack at a time can make it."""
+    partial = folder / ".packing-shards"
+    try:
+        partial.mkdir(parents=True)
+    except FileExistsError as error:
+        raise ValueError(
+            f"{partial}: another pack is writing here. If that one was killed, delete this folder"
+        ) from error
+    try:
+        yield partial
+    finally:
+        shutil.rmtree(partial)
+
+
+def _write_shard(path: Path, samples: Iterator[Sample], contents: dict[str, Any]) -> None:
+    """Take samples until the shard is full."""
+
+    def add(name: str, data: bytes) -> None:
+        member = tarfile.TarInfo(name)
+        member.size = len(data)
+        tar.addfile(member, io.BytesIO(data))
+
+    names = []
+    with open(path, "wb") as file:
+        with tarfile.open(fileobj=file, mode="w") as tar:
+            for name, members in samples:
+                names.append(name)
+                for member in members.items():
+                    add(*member)
+                if file.tell() >= SHARD_SIZE:
+                    break
+            add(CONTENTS, json.dumps({"names": names} | contents).encode())
+        file.flush()
+        os.fsync(file.fileno())

@@ -1,5 +1,7 @@
 """Resize a decoded region to the output's size, with the filters of Pillow and torchvision."""
 
+import platform
+
 import cv2
 import numpy as np
 import torch
@@ -9,39 +11,39 @@ from ..images.orientation import upright
 from ..images.picture import Region
 from .crop import Crop
 
-
-def _from_the_corner(region: Region, crop: Crop) -> np.ndarray:
-    """torch resizes from the corner of the box, so anything there that was not decoded is black."""
-    rows, columns = crop.needed
-    top, left = crop.rows.start - region.top, crop.columns.start - region.left
-    held = region.pixels[
-        max(top, 0) : rows.stop - region.top, max(left, 0) : columns.stop - region.left
-    ]
-    return cv2.copyMakeBorder(held, max(-top, 0), 0, max(-left, 0), 0, cv2.BORDER_CONSTANT)
+# torch has vector code for resizing uint8 with AVX2, and on Arm from its release 2.12. Without
+# that code it is slower than Pillow.
+HAS_AVX2 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+USE_TORCH = HAS_AVX2 or (platform.machine() in ("arm64", "aarch64") and torch.__version__ >= "2.12")
 
 
 def resize(region: Region, crop: Crop, out: np.ndarray) -> None:
     """Finish a crop into `out`, which is upright uint8 of shape (3, height, width)."""
     rows, columns = spans = crop.rows, crop.columns
-    pixels = _from_the_corner(region, crop)
-    if max(span.resized / span.keep for span in spans) > 4:
-        # Starting from the corner would waste most of the work on a long, thin image.
-        top, left = (span.skip * span.length / span.resized for span in spans)
-        bottom, right = ((span.skip + span.keep) * span.length / span.resized for span in spans)
-        kind, box = Image.Resampling[crop.interpolation.upper()], (left, top, right, bottom)
-        kept = np.asarray(Image.fromarray(pixels).resize((columns.keep, rows.keep), kind, box))
-    else:
+    # Take the pixels from the corner of the box to the last that are needed.
+    top, left = rows.start - region.top, columns.start - region.left
+    bottom, right = crop.needed[0].stop - region.top, crop.needed[1].stop - region.left
+    pixels = region.pixels[max(top, 0) : bottom, max(left, 0) : right]
+    if top < 0 or left < 0:  # what was not decoded is not kept either, so black will do
+        pixels = cv2.copyMakeBorder(pixels, max(-top, 0), 0, max(-left, 0), 0, cv2.BORDER_CONSTANT)
+    # torch resizes from the corner, which on a long, thin image would waste most of its work.
+    if USE_TORCH and all(span.resized <= 4 * span.keep for span in spans):
+        if HAS_AVX2:  # that code works on four channels, and OpenCV adds the fourth faster
+            pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA)
         # Giving the scale, not the size, puts every pixel where resizing the whole image would.
         resized = torch.nn.functional.interpolate(
-            # These strides, and not those of NumPy's own new axis, take torch's fast path.
-            torch.from_numpy(pixels.reshape(1, *pixels.shape).transpose(0, 3, 1, 2)),
+            torch.from_numpy(pixels)[None].permute(0, 3, 1, 2),
             scale_factor=[span.resized / span.length * (1 + 1e-12) for span in spans],
             mode=crop.interpolation,
             antialias=True,
         )
-        kept = resized.numpy()[0].transpose(1, 2, 0)
-        kept = kept[rows.skip :, columns.skip :][: rows.keep, : columns.keep]
+        kept = resized.numpy()[0, :, rows.skip :, columns.skip :].transpose(1, 2, 0)
+        kept = kept[: rows.keep, : columns.keep]
+    else:
+        y0, x0 = (span.skip * span.length / span.resized for span in spans)
+        y1, x1 = ((span.skip + span.keep) * span.length / span.resized for span in spans)
+        size, kind = (columns.keep, rows.keep), Image.Resampling[crop.interpolation.upper()]
+        kept = np.asarray(Image.fromarray(pixels).resize(size, kind, (x0, y0, x1, y1)))
     kept = upright(kept, crop.orientation)
-    if kept.shape[:2] != out.shape[1:]:  # OpenCV would leave `out` unfilled, and not say so
-        raise RuntimeError(f"a crop came out as {kept.shape}: {crop}")
-    cv2.split(kept, list(out))  # many times as fast as NumPy's transpose
+    assert kept.shape[:2] == out.shape[1:]  # or OpenCV would silently leave `out` unfilled
+    cv2.split(kept, list(out))  # many times as fast as NumPy's transpose. It drops a fourth channel

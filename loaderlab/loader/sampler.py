@@ -50,13 +50,13 @@ class EpochSampler(Sampler[int]):
 
     @epoch.setter
     def epoch(self, epoch: int) -> None:
-        self._given_epoch = getattr(self.given, "epoch", 0)
-        self.images.epoch = epoch
+        self.set_epoch(epoch)
 
     def set_epoch(self, epoch: int) -> None:
         if hasattr(self.given, "set_epoch"):
             self.given.set_epoch(epoch)
-        self.epoch = epoch
+        self._given_epoch = getattr(self.given, "epoch", 0)
+        self.images.epoch = epoch
 
     def for_this_process(self) -> "EpochSampler":
         """Its share of the epoch, for use where no trainer has shared the epoch out."""
@@ -90,6 +90,14 @@ class EpochSampler(Sampler[int]):
 
 class UnsharedSampler(EpochSampler, DistributedSampler[int]):
     """An epoch that must not be shared out again. Lightning leaves a DistributedSampler alone."""
+
+    def __init__(self, images: ImageDataset, given: Iterable[int] | None) -> None:
+        super().__init__(images, given)
+        like = self._indices()
+        if not isinstance(like, DistributedSampler):
+            like = DistributedSampler(images, num_replicas=1, rank=0, shuffle=False)
+        # Take on `num_replicas`, `rank` and the rest, except what this class has already.
+        self.__dict__ = vars(like) | vars(self)
 
     def for_this_process(self) -> EpochSampler:
         return self

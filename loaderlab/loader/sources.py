@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..images.reader import BytesLike, PathLike, is_path
+from .shards import Shards
 
 
 def check_paths(paths: Any) -> Any:
@@ -27,19 +28,24 @@ class Sources:
 
     def __init__(self, paths: Iterable[Any]) -> None:
         self._items = check_paths(paths)
-        self._all_paths = all(map(is_path, self._items))
-        if self._all_paths:  # as one array, since forked workers would slowly copy a list
-            self._items = np.array([os.fsencode(os.path.abspath(path)) for path in self._items])
+        names = paths.names if isinstance(paths, Shards) else []
+        if all(map(is_path, self._items)):
+            names, self._items = list(map(os.path.abspath, self._items)), None
+        # As one array, since forked workers would slowly copy a list.
+        self._names = np.array(list(map(os.fsencode, names)))
         self[0]  # so that the wrong kind of item is refused now
 
     def __len__(self) -> int:
-        return len(self._items)
+        return len(self._names) or len(self._items)
 
     def __getitem__(self, index: int) -> tuple[str | bytes, str]:
-        item, name = self._items[index], f"paths[{index}]"
+        name = os.fsdecode(self._names[index]) if self._names.size else f"paths[{index}]"
+        if self._items is None:
+            return name, name
+        item = self._items[index]
         if isinstance(item, Mapping) and {"bytes", "path"} & item.keys():  # from Hugging Face
             item = item.get("bytes") or item.get("path") or b""
-        if self._all_paths or is_path(item):
+        if is_path(item):
             path = os.path.abspath(os.fsdecode(item))
             return path, path
         if isinstance(item, BytesLike):

@@ -53,7 +53,13 @@ class SeededTransform:
 
     def __call__(self, crops: np.ndarray, requests: list[tuple[int, str]]) -> np.ndarray:
         with seeded_globals(0):  # which puts the generators back afterwards
-            return np.ascontiguousarray(np.stack(list(map(self._apply, crops, requests))))
+            batch = np.stack(list(map(self._apply, crops, requests)))
+        if batch.dtype != np.uint8 or batch.ndim != 4 or batch.shape[1] != 3:
+            raise TypeError(
+                f"transform must return uint8 of shape (3, height, width), not {batch.dtype} of "
+                f"shape {batch.shape[1:]}. The loader scales and normalises afterwards."
+            )
+        return np.ascontiguousarray(batch)
 
     def _apply(self, crop: Any, request: tuple[int, str]) -> Any:
         seed = zlib.crc32(request[1].encode())
@@ -62,16 +68,9 @@ class SeededTransform:
         torch.default_generator.manual_seed(seed)
         for pipeline in self._pipelines:
             pipeline.set_random_seed(random.getrandbits(32))
-        if hasattr(self.transform, "set_random_seed"):  # albumentations, which takes channels last
-            crop = self.transform(image=cv2.merge(list(crop)))["image"]
-            if not torch.is_tensor(crop):
-                crop = np.moveaxis(crop, 2, 0)
-        else:
-            crop = self.transform(torch.from_numpy(crop))
-        dtype, shape = getattr(crop, "dtype", type(crop).__name__), getattr(crop, "shape", ())
-        if dtype not in (torch.uint8, np.uint8) or len(shape) != 3 or len(crop) != 3:
-            raise TypeError(
-                f"transform must return uint8 of shape (3, height, width), not {dtype} of "
-                f"shape {tuple(shape)}. The loader scales and normalises afterwards."
-            )
-        return crop
+        if not hasattr(self.transform, "set_random_seed"):
+            return self.transform(torch.from_numpy(crop))
+        crop = self.transform(image=cv2.merge(list(crop)))[
+            "image"
+        ]  # albumentations has channels last
+        return crop if torch.is_tensor(crop) else np.moveaxis(crop, -1, 0)

@@ -1,6 +1,7 @@
 """Worker processes that last from one epoch to the next, and are replaced when they break."""
 
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -48,10 +49,8 @@ class WorkerPool:
         inner, self._idle = self._idle, None
         if inner is not None:
             inner.sampler.batches = batches
-            try:
+            with suppress(RuntimeError, OSError, EOFError):  # killed or interrupted while idle
                 return inner, iter(inner)
-            except (RuntimeError, OSError, EOFError):  # killed or interrupted since the last epoch
-                pass
         inner = DataLoader(
             loader.dataset.decoder,
             batch_size=None,

@@ -3,6 +3,9 @@
 import base64
 import re
 import struct
+import subprocess
+import tempfile
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -50,6 +53,15 @@ def scan_per_channel(across):
     for number, plane in enumerate(planes, 1):
         data += put(plane[scans(plane)[0][0] : -2], 5, bytes([number]), 1)
     return data + END
+
+
+def with_scans(scans):
+    """A progressive JPEG that has these scans, in the notation of jpegtran, which it needs."""
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(folder, "scans")
+        script.write_text(scans, encoding="ascii")
+        command = ["jpegtran", "-scans", script]
+        return subprocess.run(command, input=KINDS["baseline"], capture_output=True).stdout
 
 
 KINDS = {

@@ -47,17 +47,14 @@ def test_a_cut_file_is_refused_unless_its_pixels_are_all_there(name, lenient_pil
     for lost in (1, 2, 5, 30, 400, len(data) // 4):
         with contextlib.suppress(UnreadableImage):
             assert np.array_equal(read_rgb(data[:-lost]), whole)
+    assert ImageFile.LOAD_TRUNCATED_IMAGES is lenient_pillow
 
 
-def test_a_lenient_pillow_does_not_hide_a_decoders_error(monkeypatch):
-    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+def test_damage_that_pillows_decoders_find_is_reported():
     gif, pcx = encode(RGB, "GIF"), encode(RGB, "PCX")
     for data in (gif[:-90] + b"\xff" * 20 + gif[-70:], pcx[:200] + b"\xff" * 20 + pcx[220:]):
         with pytest.raises(UnreadableImage, match="damaged"):
             read_rgb(data)
-    for data, truth in [*RARER.values(), (gif, RGB)]:
-        assert read_rgb(data).shape[:2] == truth.shape[:2]
-    assert ImageFile.LOAD_TRUNCATED_IMAGES
 
 
 @pytest.mark.parametrize("lenient_pillow", [False, True])
@@ -123,6 +120,7 @@ def test_other_formats_are_named_and_never_run():
         (imagecodecs.jpegxl_encode(RGB), "unsupported: JPEG XL"),
         (imagecodecs.rgbe_encode(RGB.astype(np.float32)), "unsupported: Radiance HDR"),
         (deep_psd, "unsupported: Photoshop"),
+        (with_chunk(encode(RGB, "PNG"), b"CgBI", b"P\0 \2", b"IHDR"), "unsupported: .*CgBI"),
         (encode(RGB, "EPS"), "not an image"),
         (imagecodecs.jpeg2k_encode(np.dstack([RGB, RGB]), planar=False), "it has 6 bands"),
     ):

@@ -1,4 +1,6 @@
+import io
 import re
+import shutil
 
 import imagecodecs
 import numpy as np
@@ -15,6 +17,7 @@ from images.jpeg_cases import (
     frame,
     put,
     scans,
+    with_scans,
 )
 from PIL import Image
 
@@ -27,7 +30,7 @@ def part(data, reduction, rows=None):
     with opened(data) as picture:
         reduction = reduction if picture.scalable else 1
         if rows is None:
-            return picture.decode_reduced(reduction)
+            return picture.decode(reduction)
         return picture.decode_region(reduction, range(rows), range(picture.width)).pixels[:rows]
 
 
@@ -73,6 +76,30 @@ def test_every_scan_is_needed(kind):
         refused(data[:start] + END)
         refused(data[:start] + data[end:])
         refused(data[: (body + end) // 2] + data[end:])
+
+
+@pytest.mark.skipif(not shutil.which("jpegtran"), reason="needs jpegtran")
+@pytest.mark.parametrize(
+    "script",
+    [
+        "0,1,2: 0-0,0,0;",
+        "0,1,2: 0-0,0,0; 0: 1-63,0,0;",
+        "0,1,2: 0-0,0,0; 0: 1-20,0,0; 1: 1-5,0,0; 2: 1-5,0,0;",
+        "0,1,2: 0-0,0,1; 0: 1-63,0,1; 1: 1-63,0,1; 2: 1-63,0,1;",
+        "0: 0-0,0,0; 1: 0-0,0,0; 2: 0-0,0,0; 0: 1-9,0,2; 0: 1-9,2,1;",
+    ],
+)
+def test_a_progressive_file_that_leaves_out_detail_on_purpose_is_read(script):
+    data = with_scans(script)
+    for file in (data, QUIRKS["stray bytes in header"](data), data + b"a trailer"):
+        assert np.abs(read_rgb(file) - np.array(Image.open(io.BytesIO(data)), int)).max() == 0
+    refused(data[:-2])  # nothing then shows that no more scans were to come
+    start, body = scans(data)[-1]
+    for ending in (END, bytes(90_000) + END):
+        refused(data[: (body + len(data)) // 2] + ending)
+        refused(data[: start - 5] + ending)
+    if script.startswith("0: "):
+        refused(data[: data.rindex(b"\xff\xda", 0, scans(data)[2][1])] + END)  # a lost channel
 
 
 @pytest.mark.parametrize("lost", [1, 8])

@@ -109,12 +109,31 @@ def test_short_entries_and_a_lost_ledger_are_made_good(photos, cache):
 @pytest.mark.parametrize("train", [False, True])
 def test_a_damaged_entry_of_the_right_length_is_never_served(train, photos, cache):
     expected, rng = epochs(photos, train=train, cache_dir=cache), np.random.default_rng(0)
-    for place in (0.5, 0.9, 17, 21, 30):  # in the pixels, the shape and the checksums
+    for place in (0.5, 0.9, 3, 9, 13, 22):  # in the pixels, signature, shape and the checksums
         for path in cache.rglob("*.px"):
             data = bytearray(path.read_bytes())
             data[int(place * len(data)) if place < 1 else place] ^= rng.integers(1, 256)
             path.write_bytes(data)
         assert torch.equal(epochs(photos, train=train, cache_dir=cache), expected)
+
+
+@pytest.mark.parametrize("train", [False, True])
+def test_an_entry_in_the_last_releases_layout_is_replaced_and_never_served(train, photos, cache):
+    expected, whole = epochs(photos, train=train, cache_dir=cache), stored(cache)
+    for path in cache.rglob("*.px"):
+        # A version of 16 bytes, the shape, a checksum, and then pixels.
+        shape = path.read_bytes()[8:20]
+        path.write_bytes(bytes(range(16)) + shape + bytes(8 + np.frombuffer(shape, "<u4").prod()))
+    assert torch.equal(epochs(photos, train=train, cache_dir=cache), expected)
+    assert stored(cache) == whole
+
+
+def test_an_entry_made_with_other_libraries_is_not_served(cache, monkeypatch):
+    store = PixelCache(cache, 10**6)
+    store.put("a", "1", np.ones((2, 2, 3), np.uint8))
+    assert store.get("a", "1")
+    monkeypatch.setattr("loaderlab.loader.cache.MAKER", "another")
+    assert store.get("a", "1") is None
 
 
 def test_the_limit_holds_and_other_files_are_left_alone(photos, cache):

@@ -154,9 +154,23 @@ def test_a_whole_batch_is_never_skipped_where_other_processes_would_wait(photos,
         list(image_loader(photos, batch_size=1, skip_unreadable=True))
 
 
+@pytest.mark.filterwarnings("ignore:.*pin_memory")
 def test_pinned_memory_is_asked_for_only_with_a_gpu(photos, monkeypatch):
     expected, asked, empty = pixels(image_loader(photos, pin_memory=True)), [], torch.empty
+
+    def empty_without_pinning(shape, pin_memory=False, **options):
+        asked.append(pin_memory)
+        return empty(shape, **options)
+
+    def pretend_to_pin(tensor, *_):
+        pinned.append(tensor.shape)
+        return tensor
+
+    pinned = []
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch, "empty", lambda shape, **k: asked.append(k) or empty(shape))
-    assert torch.equal(pixels(image_loader(photos, "abcdefgh", pin_memory=True)), expected)
-    assert [options["pin_memory"] for options in asked] == [True]
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "empty", empty_without_pinning)
+    monkeypatch.setattr(torch.Tensor, "pin_memory", pretend_to_pin)
+    labels = [{"class": number} for number in range(8)]
+    assert torch.equal(pixels(image_loader(photos, labels, pin_memory=True)), expected)
+    assert asked.count(True) == 1 and pinned == [expected.shape, (8,)]

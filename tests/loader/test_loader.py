@@ -17,10 +17,20 @@ from torchvision.transforms import functional as F
 
 from helpers import sample
 from loaderlab import UnreadableImage, image_loader, read_rgb
-from loaderlab.loader import decoding
+from loaderlab.loader import decoding, resize
 from loaderlab.loader.crop import CropSettings
 
 PLAIN = {"mean": [0], "std": [1]}
+RESIZERS = {
+    "torch with AVX2": (True, True),
+    "torch on Arm": (True, False),
+    "Pillow": (False, False),
+}
+
+
+def use_resizer(name, patch):
+    patch.setattr(resize, "USE_TORCH", RESIZERS[name][0])
+    patch.setattr(resize, "HAS_AVX2", RESIZERS[name][1])
 
 
 def images(loader):
@@ -82,7 +92,48 @@ def test_any_shape_and_orientation_gives_the_usual_crop(
     size = 20 if max(height, width) > 30 * min(height, width) else size
     pixels = np.tile(sample.photo("astronaut"), (2, 2, 1))[:height, :width]
     path.write_bytes(encode(STORED[turn](pixels), "PNG", exif=exif(turn), compress_level=0))
-    assert scores([path], size)[0] > 48
+    for name in RESIZERS:
+        with pytest.MonkeyPatch.context() as patch:
+            use_resizer(name, patch)
+            assert scores([path], size)[0] > 48
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic"])
+@pytest.mark.parametrize("train", [False, True])
+def test_every_processor_gets_the_same_pixels_to_within_rounding(
+    train, interpolation, web, monkeypatch
+):
+    large = STORED[7](sample.photo("retina")[:1403, :1297])  # which is decoded at reduced scale
+    files = [*web[:16], encode(large, "JPEG", exif=exif(7), restart_marker_blocks=1)]
+    found = []
+    for name in RESIZERS:
+        use_resizer(name, monkeypatch)
+        options = {"train": train, "interpolation": interpolation, "size": 96}
+        found.append(images(image_loader(files, mean=0, std=1 / 255, **options)))
+    for other in found[1:]:
+        assert (found[0] - other).abs().max() < 2.5 and (found[0] - other).abs().mean() < 0.02
+
+
+@pytest.mark.parametrize(
+    "number", [0.5, np.float32(0.5), [0.5], torch.tensor(0.5), np.full((3, 1, 1), 0.5)]
+)
+def test_one_number_serves_for_mean_and_std(number, photos):
+    ours = images(image_loader(photos, size=8, mean=number, std=number))
+    assert torch.allclose(ours, images(image_loader(photos, size=8, **PLAIN)) * 2 - 1, atol=1e-6)
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_flip_can_be_turned_off_and_the_boxes_stay(cached, tmp_path):
+    ramp = np.tile(np.arange(256, dtype=np.uint8), (200, 1))
+    options = {"train": True, "size": 16, "cache_dir": tmp_path if cached else None}
+    usual, unflipped = (
+        images(image_loader([encode(ramp, "PNG")] * 32, flip=flip, **options))
+        for flip in (True, False)
+    )
+    assert (unflipped[..., 0] < unflipped[..., -1]).all()
+    flipped = usual[:, 0, 0, 0] > usual[:, 0, 0, -1]
+    assert 8 < flipped.sum() < 24 and torch.equal(usual[flipped].flip(3), unflipped[flipped])
+    assert torch.equal(usual[~flipped], unflipped[~flipped])
 
 
 @pytest.mark.parametrize("turn", STORED)
@@ -109,8 +160,8 @@ def test_boxes_have_torchvisions_distribution():
 
 
 def test_training_crops_match_torchvision_for_their_box(web, monkeypatch):
-    plans, resize = [], decoding.resize
-    monkeypatch.setattr(decoding, "resize", lambda *a: plans.append(a[1]) or resize(*a))
+    plans = []
+    monkeypatch.setattr(decoding, "resize", lambda *a: plans.append(a[1]) or resize.resize(*a))
     paths, found, flips = web[:60] + sample.camera()[:3], [], 0
     for (ours,), (index,) in image_loader(paths, train=True, batch_size=1, **PLAIN):
         rows, columns, reduction, *_ = plans[-1]
@@ -241,7 +292,8 @@ def test_ordinary_labels_bring_none(labels, photos):
         "seed": [None, "1"],
         "sampler": [5, iter([1])],
         "mean": [(1, 2), "x"],
-        "std": [(1, 0, 1)],
+        "std": [(1, 0, 1), 0],
+        "collate_fn": ["mixup"],
         "transform": ["flip"],
         "cache_limit": [-1, "1 GB"],
         "labels": [5],

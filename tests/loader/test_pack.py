@@ -1,7 +1,8 @@
 import contextlib
 import io
-import json
+import os
 import pickle
+import re
 import shutil
 import tarfile
 
@@ -11,15 +12,16 @@ import simplejpeg
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from image_cases import encode, exif, readable
+from image_cases import JPEG, STORED, deep, encode, exif, fill, readable, tiff
+from PIL import Image
 
 from helpers import sample
 from loaderlab import Shards, UnreadableImage, image_loader, pack, read_rgb
-from loaderlab.commands.cli import main
 from loaderlab.images.jpeg import Jpeg
 from loaderlab.loader import packing
 
 needs_jpegtran = pytest.mark.skipif(not shutil.which("jpegtran"), reason="needs jpegtran")
+BILINEAR = Image.Resampling.BILINEAR
 PHOTO = sample.photo("astronaut")
 
 
@@ -36,7 +38,7 @@ def test_any_box_cut_by_restart_markers_has_the_whole_pictures_pixels(data, heig
     pixels, options = (pixels[..., 0], {}) if colour == "grey" else (pixels, options)
     picture = Jpeg(encode(pixels, "JPEG", restart_marker_blocks=blocks, **options))
     reduction = data.draw(st.sampled_from([1, 2, 4, 8] if min(height, width) >= 16 else [1]))
-    whole = picture.decode_reduced(reduction)
+    whole = picture.decode(reduction)
     top, left = (data.draw(st.integers(0, side - 1)) for side in whole.shape[:2])
     rows = range(top, data.draw(st.integers(top + 1, whole.shape[0])))
     columns = range(left, data.draw(st.integers(left + 1, whole.shape[1])))
@@ -139,30 +141,105 @@ def test_an_interrupted_pack_leaves_nothing(photos, tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(packing, "SHARD_SIZE", 1)
-    sniffs = iter([packing.detect_format] * 5)
-    monkeypatch.setattr(packing, "detect_format", lambda head: next(sniffs, interrupt)(head))
+    detectors = iter([packing.detect_format] * 5)
+    monkeypatch.setattr(packing, "detect_format", lambda data: next(detectors, interrupt)(data))
     with pytest.raises(KeyboardInterrupt):
         pack(photos, tmp_path / "out")
     assert not list((tmp_path / "out").iterdir())
 
 
-@pytest.fixture(scope="module")
-def shard(tmp_path_factory, web):
-    folder = tmp_path_factory.mktemp("shard")
-    pack(web[:3], folder, [1, 2, 3])
-    (path,) = folder.iterdir()
-    with tarfile.open(path) as tar:
-        return path, path.read_bytes(), [member.offset for member in tar]
+def test_a_second_pack_into_the_same_folder_is_refused(photos, tmp_path, monkeypatch):
+    out, write, refusals = tmp_path / "out", packing._write_shard, []
+
+    def write_while_another_starts(*arguments):
+        with pytest.raises(ValueError, match="another pack is writing here") as caught:
+            pack(photos[::-1], out)
+        refusals.append(caught)
+        write(*arguments)
+
+    monkeypatch.setattr(packing, "_write_shard", write_while_another_starts)
+    pack(photos, out)
+    assert refusals and Shards(out).names == list(map(str, photos)) and len(os.listdir(out)) == 1
 
 
-@given(st.data())
-def test_a_shard_that_is_cut_short_or_has_lost_a_header_is_refused(shard, data):
-    path, whole, headers = shard
-    at = data.draw(st.sampled_from(headers) | st.integers(0, headers[-1] + 1024))
-    lost = at in headers and data.draw(st.booleans())
-    path.write_bytes(whole[:at] + (bytes(512) + whole[at + 512 :] if lost else b""))
-    with pytest.raises(ValueError, match="shard-00000-of-00001.tar: truncated or damaged"):
-        Shards(path.parent)
+def test_a_pack_that_another_overtakes_at_its_start_is_refused(photos, tmp_path, monkeypatch):
+    def overtaken(folder):
+        monkeypatch.undo()
+        pack(photos[:2], folder)
+        return packing._claimed(folder)
+
+    monkeypatch.setattr(packing, "_claimed", overtaken)
+    with pytest.raises(ValueError, match="not an empty folder"):
+        pack(photos, tmp_path / "out")
+    assert len(Shards(tmp_path / "out")) == 2
+
+
+def test_unreadable_files_are_named_and_keep_their_place(photos, tmp_path, capsys):
+    bad = {1: (b"", "empty"), 2: (b"<html>", "not an image"), 5: (JPEG[:-30], "truncated")}
+    for number, (data, _) in bad.items():
+        photos[number].write_bytes(data)
+    pack(photos, tmp_path / "out", range(8), short_side=32)
+    said, shards = capsys.readouterr().out, Shards(tmp_path / "out")
+    assert said.count("but unreadable") == 3
+    loader = image_loader(shards, shards.labels, size=8, skip_unreadable=True)
+    with pytest.warns(UserWarning, match="1.jpg: empty"):
+        assert [labels.tolist() for _, labels in loader] == [[0, 3, 4, 6, 7]]
+    for number, (_, cause) in bad.items():
+        assert f"{photos[number]}: {cause}" in said
+        assert loader.skipped[number].startswith(f"{photos[number]}: {cause}")
+
+
+@needs_jpegtran
+def test_what_follows_the_first_picture_survives(tmp_path):
+    two_pictures, video = readable()["jpeg two pictures"][0], b"\0\0\0\x18ftypmp42\xff\xd9 more"
+    fill(tmp_path, {"a.jpg": two_pictures, "b.jpg": JPEG + video})
+    pack([tmp_path / "a.jpg", tmp_path / "b.jpg"], tmp_path / "out")
+    first, second = Shards(tmp_path / "out")
+    assert first == two_pictures
+    assert second.endswith(b"\xff\xd9" + video) and Jpeg(second).header.restart_interval
+
+
+@pytest.mark.parametrize("with_jpegtran", [pytest.param(True, marks=needs_jpegtran), False])
+def test_short_side_shrinks_only_the_larger_images(with_jpegtran, tmp_path, monkeypatch, capsys):
+    wide = sample.photo("retina")[300:1100, 100:1303]
+    files = {
+        "turned.jpg": encode(STORED[6](wide), "JPEG", exif=exif(6)),
+        "deep.tif": tiff(deep(wide[:, :700, 1]), "minisblack"),
+        "just.png": encode(wide[:300, :900], "PNG"),
+        "small.jpg": JPEG,
+    }
+    fill(tmp_path, files)
+    paths = [tmp_path / name for name in files]
+    if not with_jpegtran:
+        monkeypatch.setenv("PATH", "")
+    pack(paths, tmp_path / "out", short_side=300)
+    said, shards = capsys.readouterr().out, Shards(tmp_path / "out")
+    shapes = [read_rgb(data).shape[:2] for data in shards]
+    assert shapes == [(300, 451), (342, 300), (300, 900), (64, 96)]
+    assert shards[2] == files["just.png"] and np.array_equal(read_rgb(shards[3]), read_rgb(JPEG))
+    assert bool(Jpeg(shards[0]).header.restart_interval) == with_jpegtran
+    printed = re.findall(r"(turned.jpg|deep.tif): PSNR (\d+) dB", said)
+    assert "Shrank 2 images" in said and len(printed) == 2
+    for number, (_, decibels) in enumerate(printed):
+        before, after = (
+            np.array(Image.fromarray(read_rgb(source[number])).resize((256, 256), BILINEAR), float)
+            for source in (paths, shards)
+        )
+        assert int(decibels) == round(10 * np.log10(255**2 / np.mean((before - after) ** 2))) > 45
+
+
+def test_short_side_keeps_a_camera_files_evaluation_crop_above_38_db(tmp_path):
+    paths = sample.camera()[:2]
+    pack(paths, tmp_path, short_side=512)
+    ours, theirs = (epochs(source, mean=0, std=1) for source in (Shards(tmp_path), paths))
+    assert -10 * (ours - theirs).square().mean((1, 2, 3)).log10().max() > 38
+
+
+@pytest.mark.parametrize("short_side", [0, -1, 2.5, "512"])
+def test_a_bad_short_side_is_named(short_side, photos, tmp_path):
+    with pytest.raises(ValueError, match="^short_side must be"):
+        pack(photos, tmp_path / "out", short_side=short_side)
+    assert not (tmp_path / "out").exists()
 
 
 def test_misuse_is_explained(photos, tmp_path):
@@ -173,27 +250,8 @@ def test_misuse_is_explained(photos, tmp_path):
         ((photos, out, [1]), "8 paths but 1 labels"),
         ((photos, out, [io.BytesIO()] * 8), r"labels\[0\] cannot be stored"),
         ((photos[0].parent, out), "list of image files"),
+        (([], out), "paths is empty"),
     ]:
         with pytest.raises((ValueError, TypeError), match=cause):
             pack(*arguments)
     assert not out.exists()
-    with pytest.raises(ValueError, match="no packed shards"):
-        Shards(tmp_path)
-    (tmp_path / "shard-00000-of-00002.tar").touch()
-    with pytest.raises(ValueError, match="shard-00001-of-00002.tar is missing"):
-        Shards(tmp_path)
-
-
-def test_the_command_labels_by_sub_folder_and_stays_out_of_the_images(photos, tmp_path, capsys):
-    source, out = photos[0].parent, tmp_path / "out"
-    for name in ("cat", "dog", "emu"):
-        (source / name).mkdir()
-    for number, path in enumerate(photos):
-        path.rename(source / ("emu" if number < 3 else "cat") / path.name)
-    (source / "cat/broken.jpg").write_bytes(b"\xff\xd8\xff")
-    assert main(["pack", str(source), str(source / "out")]) == 2
-    assert main(["pack", str(source), str(out)]) == 0
-    assert "broken.jpg" in capsys.readouterr().out and Shards(out).labels == [0] * 5 + [2] * 3
-    contents = json.loads((out / "contents.json").read_bytes())
-    assert contents["classes"] == ["cat", "dog", "emu"] and contents["files"][0] == "cat/3.jpg"
-    assert main(["pack", str(source), str(out)]) == 2

@@ -1,25 +1,17 @@
-"""Crop a JPEG without decoding it, by its restart markers, as lesson 04 does.
+"""Crop a JPEG without decoding it.
 
 Restart markers divide the coded data into restart intervals, each of which decodes by itself.
+A file with them can be cropped on all sides, as in lesson 04. Any other can lose only its bottom.
 """
 
 import math
-import struct
-from typing import NamedTuple
 
 import numpy as np
 
 from .jpeg_header import END, Header
 
-
-class CroppedJpeg(NamedTuple):
-    """A JPEG of its own, and where it lies in the whole picture."""
-
-    data: bytearray
-    top: int
-    left: int
-    height: int
-    width: int
+# A JPEG, and its top, left, height and width in the whole picture. Its header has the old size.
+Cropped = tuple[bytearray, int, int, int, int]
 
 
 def _marker_numbers(count: int) -> np.ndarray:
@@ -29,13 +21,13 @@ def _marker_numbers(count: int) -> np.ndarray:
     return numbers
 
 
-def _interval_starts(data: bytes, header: Header, count: int) -> np.ndarray | None:
-    """Where each starts, and the last one stops. None unless every marker is there, in order."""
+def _interval_starts(data: bytes, header: Header, count: int) -> np.ndarray:
+    """Where each starts, and where the last one stops."""
     values = np.frombuffer(data, np.uint8, offset=header.data_start)
     markers = np.flatnonzero(values[:-1] == 0xFF)
     markers = markers[values[markers + 1] != 0][:count]
     if not np.array_equal(values[markers + 1], _marker_numbers(count)):
-        return None
+        raise ValueError("a restart marker is missing or out of order")
     return np.append(0, markers + 2) + header.data_start
 
 
@@ -44,20 +36,27 @@ def _covering(pixels: range, cell: int, extent: int) -> tuple[int, int]:
     return max(pixels.start, 0) // cell, math.ceil(min(pixels.stop, extent) / cell)
 
 
-def crop_jpeg(data: bytes, header: Header, rows: range, columns: range) -> CroppedJpeg | None:
+def crop_bottom(data: bytes, header: Header, rows: range, columns: range) -> Cropped:
+    """The same data with a smaller height, which makes the decoder stop early."""
+    if rows.stop >= header.height or not data.endswith(END) or data.endswith(b"\0\0" + END):
+        raise ValueError("every row is needed, or the file may be truncated")
+    return bytearray(data), 0, 0, rows.stop, header.width
+
+
+def crop_by_intervals(data: bytes, header: Header, rows: range, columns: range) -> Cropped:
     """The fewest restart intervals that cover these pixels. It needs one Huffman-coded scan."""
     high, wide, down, across = header.mcu_layout(header.channel_ids)
     interval = header.restart_interval
     count = math.ceil(down * across / interval)
     starts = _interval_starts(data, header, count)
-    if starts is None:
-        return None
     # A cell is the smallest rectangle of whole intervals. If the interval divides a row of MCUs,
     # it is one interval. Otherwise it is as many whole rows as it takes for both to end together.
-    per_row = math.lcm(interval, across) // interval  # intervals in a row of cells
-    per_cell = per_row if across % interval else 1
-    cell_height = high * per_row * interval // across
-    cell_width = wide * (across if across % interval else interval)
+    common = math.gcd(interval, across)
+    cell_height, per_row = (
+        high * interval // common,
+        across // common,
+    )  # intervals in a row of cells
+    cell_width, per_cell = (wide * across, per_row) if across % interval else (wide * interval, 1)
     top, bottom = _covering(rows, cell_height, header.height)
     left, right = _covering(columns, cell_width, header.width)
     grid = np.arange(top, bottom)[:, None] * per_row + np.arange(left * per_cell, right * per_cell)
@@ -70,5 +69,4 @@ def crop_jpeg(data: bytes, header: Header, rows: range, columns: range) -> Cropp
     top, left = top * cell_height, left * cell_width
     height = min(bottom * cell_height, header.height) - top
     width = min(right * cell_width, header.width) - left
-    struct.pack_into(">HH", cropped, header.size_offset, height, width)
-    return CroppedJpeg(cropped, top, left, height, width)
+    return cropped, top, left, height, width
