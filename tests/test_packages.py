@@ -48,8 +48,8 @@ def test_imports_go_one_way():
         assert name.startswith("helpers") or not any(i.startswith("helpers") for i in imported)
 
 
-# A named tuple's public methods, and the hooks that IPython documents.
-NOT_PRIVATE = {"_asdict", "_fields", "_make", "_replace", "_ipython_display_"}
+# A named tuple's public methods, a hook that IPython documents, and a folder of our own.
+NOT_PRIVATE = {"_asdict", "_fields", "_make", "_replace", "_ipython_display_", "_course"}
 
 
 def defined_in(*trees):
@@ -57,6 +57,7 @@ def defined_in(*trees):
     names = set()
     for tree in trees:
         names |= set(re.findall(r"(?:def |vars\(self\)\[')(_\w+)", ast.unparse(tree)))
+        names |= set(re.findall(r"(?m)^    (_\w+): ", ast.unparse(tree)))  # a dataclass's fields
         attributes = [node for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
         names |= {
             a.attr

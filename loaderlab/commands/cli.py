@@ -52,6 +52,9 @@ def _parser() -> argparse.ArgumentParser:
     pack = commands.add_parser("pack", help="copy a folder of images into tar shards")
     pack.add_argument("images", type=_path, metavar="IMAGES", help="only read")
     pack.add_argument("folder", type=_path, metavar="FOLDER", help="new or empty")
+    pack.add_argument(
+        "--short-side", type=int, metavar="N", help="shrink larger images, which changes pixels"
+    )
 
     diagnose = commands.add_parser(
         "diagnose",
@@ -88,7 +91,7 @@ def _dispatch(options: argparse.Namespace, passed_on: Sequence[str]) -> int:
         case "pack":
             from .pack import pack
 
-            return pack(options.images, options.folder)
+            return pack(options.images, options.folder, options.short_side)
         case "diagnose":
             from .diagnose import diagnose
 

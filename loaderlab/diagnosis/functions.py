@@ -3,6 +3,7 @@
 import dis
 import functools
 import inspect
+import re
 import sys
 from collections.abc import Iterator
 from types import CodeType, FrameType
@@ -20,7 +21,8 @@ def library_of(name: str) -> str:
 
 def short_name(name: str) -> str:
     """For a report: "PIL.Image.resize" for "PIL.Image:Image.resize"."""
-    function = name.partition(":")[2].partition(".<")[0].removeprefix("_VariableFunctionsClass.")
+    # Leave out the module, a private class, and any nested function.
+    function = re.sub(r"^[^:]*:?(_[A-Z]\w*\.)?|\.<.*", "", name)
     return f"{library_of(name).strip('_')}.{function}".strip(".").removeprefix("builtins.")
 
 

@@ -52,10 +52,8 @@ def crop_by_intervals(data: bytes, header: Header, rows: range, columns: range) 
     # A cell is the smallest rectangle of whole intervals. If the interval divides a row of MCUs,
     # it is one interval. Otherwise it is as many whole rows as it takes for both to end together.
     common = math.gcd(interval, across)
-    cell_height, per_row = (
-        high * interval // common,
-        across // common,
-    )  # intervals in a row of cells
+    cell_height = high * interval // common
+    per_row = across // common  # intervals in a row of cells
     cell_width, per_cell = (wide * across, per_row) if across % interval else (wide * interval, 1)
     top, bottom = _covering(rows, cell_height, header.height)
     left, right = _covering(columns, cell_width, header.width)

@@ -70,7 +70,6 @@ class SeededTransform:
             pipeline.set_random_seed(random.getrandbits(32))
         if not hasattr(self.transform, "set_random_seed"):
             return self.transform(torch.from_numpy(crop))
-        crop = self.transform(image=cv2.merge(list(crop)))[
-            "image"
-        ]  # albumentations has channels last
+        # albumentations has its channels last.
+        crop = self.transform(image=cv2.merge(list(crop)))["image"]
         return crop if torch.is_tensor(crop) else np.moveaxis(crop, -1, 0)

@@ -90,7 +90,8 @@ def test_any_array_keeps_its_values_shape_and_dtype(paths, tmp_path_factory, lab
 
 @pytest.mark.filterwarnings("error")
 def test_pandas_goes_by_position_and_not_by_its_index(paths, tmp_path):
-    pandas = pytest.importorskip("pandas")
+    import pandas
+
     table = pandas.DataFrame({"path": paths, "class": CLASSES, "name": list("abcd")}, SHUFFLED)
     for number, (labels, expected) in enumerate(
         [
