@@ -21,7 +21,6 @@ from PIL import Image
 
 from loaderlab.commands import course, results, scoreboard
 from loaderlab.commands.cli import main
-from loaderlab.commands.files import EXECUTED
 from loaderlab.display import style
 from loaderlab.display.speedups import speedups
 
@@ -105,6 +104,14 @@ def store_figures(document: dict[str, Any]) -> None:
     write_sections({"elsewhere": from_elsewhere()})
 
 
+def store_outputs(executed: Path, lesson: Path) -> None:
+    """Only the code cells are taken, because `run` points the text's links at its own folder."""
+    notebook = course.read(lesson)
+    pairs = zip(notebook.cells, course.read(executed).cells, strict=True)
+    notebook.cells = [new if old.cell_type == "code" else old for old, new in pairs]
+    lesson.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
+
+
 def report_stale_quotes(names: list[str]) -> int:
     lessons = course.lessons(names)
     stale = [f"{path.name}: {why}" for path in lessons for why in quotes.stale(course.read(path))]
@@ -129,10 +136,7 @@ def refresh(names: list[str]) -> int:
         if status or disturbances:
             return status or 1
         for path in Path(out).glob("*.ipynb"):
-            notebook = course.read(path)
-            del notebook.metadata[EXECUTED]
-            text = nbformat.writes(notebook) + "\n"
-            (ROOT / "notebooks" / path.name).write_text(text, encoding="utf-8", newline="\n")
+            store_outputs(path, ROOT / "notebooks" / path.name)
         store_figures(json.loads(Path(out, "results.json").read_bytes()))
     return report_stale_quotes(names)
 

@@ -179,7 +179,8 @@ def test_every_link_works_in_the_course_and_in_the_learners_copy(tmp_path):
 def test_each_solution_passes_and_no_wrong_answer_does(path, tmp_path):
     """On the learner's copy, with the solutions taken from the file that goes with it."""
     notebook = course.read(path)
-    solutions = re.findall(r"```python\n(.*?)```", workshop.split(notebook, "x"), re.S)
+    pages = "".join(workshop.split(notebook, "x").values())
+    solutions = re.findall(r"```python\n(.*?)```", pages, re.S)
     comparisons = re.findall(
         r"`(helpers\.compare\(.*?\))`", prose(notebook).partition("## Exercises")[2]
     )
