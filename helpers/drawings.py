@@ -52,7 +52,7 @@ def pictures(images: Mapping[str, Any], *, difference: bool = False, title: str 
     if difference:
         errors = np.atleast_3d(np.abs(arrays[0].astype(float) - arrays[-1])).max(axis=2)
         drawn = row[-1].imshow(errors, cmap="cividis", vmin=0, vmax=max(errors.max(), 1))
-        row[-1].set_title("last minus first")
+        row[-1].set_title("size of the difference")
         figure.colorbar(drawn, cax=row[-1].inset_axes((1.04, 0, 0.05, 1)), label="error (0 to 255)")
     publish(figure, photographic=True)
 

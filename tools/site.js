@@ -25,9 +25,10 @@ function linkPictures() {
 }
 
 // Sphinx uses this in place of its own. With that, "np.memmap" finds every page that has "np".
+// Numbers are not in the index, so "H.264" must keep its "H".
 function splitQuery(query) {
   const words = query.match(/[\p{Letter}\p{Number}_]+/gu) ?? [];
-  const long = words.filter((word) => word.length > 2);
+  const long = words.filter((word) => word.length > 2 && /\D/.test(word));
   return long.length ? long : words;
 }
 

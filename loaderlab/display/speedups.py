@@ -97,20 +97,19 @@ def sweep(
     quantity = f"{unit} per {cost_per}" if cost_per else f"time in {unit}"
     left.set(yscale="log", ylabel=f"{quantity} (log scale)")
     plain_ticks(left.yaxis, shortest, longest)
-    right.set(ylabel="speed-up, with 95% interval")
+    right.set(ylabel="speed-up and 95% interval (log scale)")
     _ratio_axis(right, extent, "y")
-    crowded = not numeric and len(results) * max(map(len, results)) > 38
+    labels = [f"{value:,}" if numeric else value for value in results]
+    crowded = len(labels) * max(map(len, labels)) > 38
     for axes in (left, right):
         axes.set(xlabel=label)
         axes.grid(axis="y")
         if numeric:
-            axes.set(xscale="log")
-            plain_ticks(axes.xaxis, places.min(), places.max())
-            if places.max() < 10:
-                axes.set_xticks(places)
+            axes.set(xscale="log", xlabel=f"{label} (log scale)")
+            axes.minorticks_off()
         else:
-            axes.set_xticks(places, list(results), **(SLANTED if crowded else {}))
             axes.set_xlim(-0.5, len(places) - 0.5)
+        axes.set_xticks(places, labels, **(SLANTED if crowded else {}))
     figure.suptitle(title)
     figure.set_label(
         "; ".join(

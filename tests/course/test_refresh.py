@@ -10,7 +10,9 @@ import sys
 from pathlib import Path
 
 import idle
+import nbformat
 import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 ROOT = Path(__file__).parents[2]
 LESSON = "10_a_row_at_a_time"
@@ -42,6 +44,16 @@ def test_another_machines_figures_stand_beside_the_published_ones_until_replaced
     published, _, beside = rerun(tool).partition("<!-- elsewhere -->")
     assert published.count("77.7x (77.0") == 1 and "01 Skip a needless astype" in published
     assert "Apple" not in beside and not list(tool["ELSEWHERE"].iterdir())
+
+
+def test_a_refresh_stores_the_outputs_and_keeps_the_lessons_own_links(tool, tmp_path):
+    lesson, executed = tmp_path / "lesson.ipynb", tmp_path / "executed.ipynb"
+    for path, folder, count in ((lesson, "..", None), (executed, "course-copy", 1)):
+        cells = [new_markdown_cell(f"[a]({folder}/docs)"), new_code_cell(execution_count=count)]
+        nbformat.write(new_notebook(cells=cells), path)
+    tool["store_outputs"](executed, lesson)
+    text, code = nbformat.read(lesson, 4).cells
+    assert (text.source, code.execution_count) == ("[a](../docs)", 1)
 
 
 def test_another_programs_time_is_counted_and_our_own_is_not():
