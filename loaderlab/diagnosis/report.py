@@ -117,7 +117,7 @@ def _cache(summary: Summary, dataset_length: int) -> Iterator[str]:
         room = f", and would take about {megabytes(size * dataset_length)}" if size else ""
         yield _wrapped(
             f"Of a sample's loading time, {summary.cacheable:.0%} passes before any random number "
-            f"is drawn. A cache (lesson 06) could save that part{room}."
+            f"is drawn. A cache (lesson 06) could save only that part{room}."
         )
 
 

@@ -97,7 +97,7 @@ def sweep(
     quantity = f"{unit} per {cost_per}" if cost_per else f"time in {unit}"
     left.set(yscale="log", ylabel=f"{quantity} (log scale)")
     plain_ticks(left.yaxis, shortest, longest)
-    right.set(ylabel="speed-up and 95% interval (log scale)")
+    right.set(ylabel="speed-up, 95% interval (log scale)")
     _ratio_axis(right, extent, "y")
     labels = [f"{value:,}" if numeric else value for value in results]
     crowded = len(labels) * max(map(len, labels)) > 38
@@ -105,7 +105,7 @@ def sweep(
         axes.set(xlabel=label)
         axes.grid(axis="y")
         if numeric:
-            axes.set(xscale="log", xlabel=f"{label} (log scale)")
+            axes.set(xscale="log", xlabel=f"{label}, log scale")
             axes.minorticks_off()
         else:
             axes.set_xlim(-0.5, len(places) - 0.5)

@@ -50,6 +50,6 @@ def test_short_side_is_checked_and_applied(tmp_path, capsys):
     fill(tmp_path / "in", {"cat/a.jpg": JPEG})
     with pytest.raises(UsageError, match="short_side must be"):
         pack(tmp_path / "in", tmp_path / "out", short_side=0)
-    assert pack(tmp_path / "in", tmp_path / "out", short_side=32) == 0
+    assert main(["pack", str(tmp_path / "in"), str(tmp_path / "out"), "--short-side", "32"]) == 0
     assert read_rgb(Shards(tmp_path / "out")[0]).shape == (32, 48, 3)
     assert "cat/a.jpg: PSNR" in capsys.readouterr().out
