@@ -42,9 +42,12 @@ def with_workers(dataset: Any, batch_size: int = 32, **options: Any) -> DataLoad
 
     Example: `with_workers(Samples(read, paths), 8, num_workers=4)`.
     """
-    usual = {"num_workers": 2, "persistent_workers": True, "multiprocessing_context": START_METHOD}
-    options = usual | options
-    return DataLoader(by_value(dataset), batch_size, **options)
+    usual: Any = {
+        "num_workers": 2,
+        "persistent_workers": True,
+        "multiprocessing_context": START_METHOD,
+    }
+    return DataLoader(by_value(dataset), batch_size, **usual | options)
 
 
 def _epoch(dataset: Any, batch_size: int, **options: Any) -> Callable[[], list[Any]]:

@@ -37,22 +37,20 @@ def pages(root: Path = ROOT, entries: Mapping[str, dict] = course.ENTRIES) -> di
     notebooks = {path: course.read(path) for path in paths}
     titles = {path: notebooks[path].cells[0].source.splitlines()[0][2:] for path in paths}
     for path, notebook in notebooks.items():
-        entry, minutes = (
-            entries[path.stem],
-            re.findall(r"About (\d+) min", notebook.cells[0].source),
-        )
+        entry = entries[path.stem]
+        minutes = re.findall(r"About (\d+) min", notebook.cells[0].source)
         readme.append((f"[{titles[path]}](notebooks/{path.name})", entry["answer"]))
         heading = "" if entry["part"] == part else entry["part"]
         start.append((heading, f"[{titles[path]}]({path.name})", "".join(minutes)))
         teaching.append((path.stem[:2], entry["holds"], entry["varies"]))
         part = entry["part"]
     for path in reversed(paths):
-        notebooks[path].cells[
-            -1
-        ].source = f"{ending} The [start page]({course.START_PAGE}) lists all the lessons."
+        last = notebooks[path].cells[-1]
+        last.source = f"{ending} The [start page]({course.START_PAGE}) lists all the lessons."
         found[path] = nbformat.writes(notebooks[path]) + "\n"
         ending = f"**Next:** [{titles[path]}]({path.name})."
-    for name, table in {"README.md": readme, "docs/teaching.md": teaching}.items():
+    tables: dict[str, Sequence[Sequence[str]]] = {"README.md": readme, "docs/teaching.md": teaching}
+    for name, table in tables.items():
         page = (root / name).read_text(encoding="utf-8")
         found[root / name] = with_sections(page, {"lessons": markdown_table(table)})
     start_page = course.read(path := root / "notebooks" / course.START_PAGE)

@@ -1,7 +1,7 @@
 """image_loader against other pipelines, as Markdown tables for docs/results.md."""
 
 import cProfile
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -208,7 +208,7 @@ def _milliseconds_by_stage(epoch: peers.Epoch, images: int) -> dict[str, str]:
         for _ in range(repeats):
             for _ in epoch():
                 pass
-    seconds = Counter[str]()
+    seconds = defaultdict[str, float](float)
     for entry in profiler.getstats():
         if not isinstance(entry.code, str) and "loaderlab" in entry.code.co_filename:
             seconds[entry.code.co_name] += entry.totaltime

@@ -138,7 +138,7 @@ def _count_bands(page: tifffile.TiffPage) -> int:
     return 1
 
 
-def _segments(page: tifffile.TiffPage) -> Iterator[tuple[Any, int]]:
+def _segments(page: tifffile.TiffPage) -> Iterator[Any]:
     """The compressed strips or tiles, in order, each with its number. An empty one is None."""
     return page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts, sort=False)
 
