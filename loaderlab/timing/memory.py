@@ -1,5 +1,6 @@
 """Peak resident memory, measured in a fresh process. tracemalloc cannot see Pillow or torch."""
 
+import ctypes
 import pickle
 import re
 import sys
@@ -48,6 +49,9 @@ def _peak_so_far() -> int:
 
 def growth(version: Callable[[], Any]) -> int:
     """The most that one call adds to this process's resident memory, in bytes."""
+    # Memory that was freed but is still resident would be reused unseen. Only glibc can release it.
+    with suppress(AttributeError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)
     # Fill memory up to the earlier peak, so that any growth sets a new one.
     _filler = b"x" * (_peak_so_far() - psutil.Process().memory_info().rss)
     before = _peak_so_far()

@@ -1,3 +1,4 @@
+import platform
 from types import SimpleNamespace
 
 import numpy as np
@@ -36,6 +37,20 @@ print(memory.growth(lambda: len(b"x" * 80_000_000)), memory.growth(lambda: None)
 def test_a_temporary_shows_after_a_higher_peak(system):
     temporary, nothing = map(int, run_python(AFTER_A_HIGHER_PEAK, system).last_line.split())
     assert temporary == pytest.approx(80e6, rel=0.05) and nothing < 2e6
+
+
+AFTER_FREEING = """
+from loaderlab.timing import memory
+def blocks():
+    return [b"x" * 50_000 for _ in range(1000)]
+last = blocks()[::100]  # these keep the freed blocks between them in the process
+print(memory.growth(blocks))
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc releases freed memory")
+def test_memory_that_the_imports_freed_is_not_reused_unseen():
+    assert int(run_python(AFTER_FREEING).last_line) == pytest.approx(50e6, rel=0.1)
 
 
 @pytest.mark.parametrize("field", ["peak_wset", "peak_rss"])
