@@ -87,7 +87,9 @@ def _memory(dataset: Any, samples: int) -> Memory:
             for sizes, most in (objects, 256), (containers, math.inf):
                 with suppress(Exception):  # an entry may refuse to be inspected
                     sizes[name, place] = max(sizes[name, place], memory_of(value, most))
-    return Memory(samples, process.memory_info().rss, footprint().uss, containers, objects)
+    usual = process.memory_info()
+    private = usual.vms if psutil.WINDOWS else footprint().uss  # Windows' "private bytes"
+    return Memory(samples, usual.rss, private, containers, objects)
 
 
 class Hooks:
