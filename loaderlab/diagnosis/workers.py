@@ -76,7 +76,7 @@ def _begin_in_worker(*request: Any) -> Any:
 def _memory(dataset: Any, samples: int) -> Memory:
     process = psutil.Process()
     # psutil 8 renames this method.
-    footprint = getattr(process, "memory_footprint", None) or process.memory_full_info
+    footprint = getattr(process, "memory_footprint", process.memory_full_info)
     containers: Any = Counter()
     objects: Any = Counter()
     for value, name, place in attributes(dataset):
@@ -87,9 +87,9 @@ def _memory(dataset: Any, samples: int) -> Memory:
             for sizes, most in (objects, 256), (containers, math.inf):
                 with suppress(Exception):  # an entry may refuse to be inspected
                     sizes[name, place] = max(sizes[name, place], memory_of(value, most))
-    usual = process.memory_info()
-    private = usual.vms if psutil.WINDOWS else footprint().uss  # Windows' "private bytes"
-    return Memory(samples, usual.rss, private, containers, objects)
+    resident = process.memory_info().rss
+    private = resident if psutil.WINDOWS else footprint().uss  # without fork, nothing is inherited
+    return Memory(samples, resident, private, containers, objects)
 
 
 class Hooks:
