@@ -40,7 +40,6 @@ class BatchDecoder:
 
     def __getitem__(self, requests: Sequence[Request]) -> Batch:
         """A worker's DataLoader calls this."""
-        cv2.setNumThreads(0)  # torch does the same for itself in a worker
         return self.transformed(self.decode(requests))
 
     def decode(self, requests: Sequence[Request], threads: int = 0) -> Batch:

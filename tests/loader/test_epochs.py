@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from contextlib import suppress
 
 import numpy as np
@@ -70,28 +71,65 @@ def test_a_peek_in_the_middle_of_an_epoch_disturbs_nothing(way, web):
     assert sorted(indices(loader)) == list(range(48))
 
 
-@pytest.mark.parametrize("when", ["between passes", "in a pass"])
-@pytest.mark.parametrize("how", ["killed", "interrupted"])
-def test_the_pass_after_a_lost_worker_works(how, when, web):
-    if how == "interrupted" and sys.platform == "win32":
-        pytest.skip("a test cannot press Ctrl-C for one process alone")
+def loader_and_its_worker(paths, **options):
     others = set(multiprocessing.active_children())
-    loader = image_loader(web[:48], **SMALL, workers=1)
+    loader = image_loader(paths, **SMALL, workers=1, **options)
     list(loader)
     (worker,) = set(multiprocessing.active_children()) - others
     list(loader)
     assert set(multiprocessing.active_children()) - others == {worker}, "workers should persist"
+    return loader, worker
+
+
+@pytest.mark.parametrize("when", ["between passes", "in a pass"])
+def test_the_pass_after_a_killed_worker_works(when, web, tmp_path):
+    def die_if_asked(crop):  # at a known place: a kill from outside could come inside torch's lock
+        if (tmp_path / "die").exists():
+            (tmp_path / "die").unlink()
+            psutil.Process().kill()
+        return crop
+
+    loader, worker = loader_and_its_worker(web[:48], transform=die_if_asked)
     with suppress(RuntimeError):  # torch reports the death from a signal handler, at any line
         if when == "in a pass":
-            next(batches := iter(loader))
-        if how == "killed":
-            psutil.Process(worker.pid).kill()
+            (tmp_path / "die").touch()
+            list(loader)
         else:
-            os.kill(worker.pid, signal.SIGINT)
+            worker.kill()
         worker.join(60)
-        assert not worker.is_alive()
-        if when == "in a pass":
-            list(batches)
+    assert not worker.is_alive()
+    assert sorted(indices(loader)) == list(range(48))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="cannot press Ctrl-C for one process alone")
+def test_ctrl_c_at_any_moment_leaves_a_worker_working(web):
+    loader, worker = loader_and_its_worker(web[:48])
+    for _ in range(3):
+        os.kill(worker.pid, signal.SIGINT)
+        seen = []
+        for batch in loader:
+            os.kill(worker.pid, signal.SIGINT)
+            seen += indices([batch])
+        assert sorted(seen) == list(range(48))
+    assert worker.is_alive()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="cannot press Ctrl-C for one process alone")
+def test_ctrl_c_while_waiting_stops_the_workers_though_its_traceback_is_kept(web, tmp_path):
+    main = os.getpid()
+
+    def interrupt_if_asked(crop):
+        if (tmp_path / "interrupt").exists():
+            (tmp_path / "interrupt").unlink()
+            time.sleep(0.5)  # until the main process is waiting for this batch
+            os.kill(main, signal.SIGINT)
+        return crop
+
+    loader, worker = loader_and_its_worker(web[:48], transform=interrupt_if_asked)
+    (tmp_path / "interrupt").touch()
+    with pytest.raises(KeyboardInterrupt) as kept:
+        list(loader)
+    assert kept.tb and not worker.is_alive()
     assert sorted(indices(loader)) == list(range(48))
 
 
