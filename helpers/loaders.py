@@ -11,6 +11,7 @@ import torch
 from torch.utils.data import DataLoader, RandomSampler, get_worker_info
 
 from loaderlab import by_value
+from loaderlab.system.processes import private_memory
 
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # fork is quick, and safe only here
 
@@ -93,13 +94,9 @@ def train(loader: Iterable[Any], step: Callable[[Any], Any]) -> list[dict[str, A
 
 
 def _memory(_batch: Any) -> tuple[int, int]:
-    process = psutil.Process()
-    usual = process.memory_info()
-    if psutil.WINDOWS:  # where `vms` is what Windows calls private bytes
-        return usual.rss, usual.vms
-    # psutil 8 has a new name for it.
-    detailed = getattr(process, "memory_footprint", None) or process.memory_full_info
-    return usual.rss, detailed().uss
+    usual = psutil.Process().memory_info()
+    # On Windows, `vms` is what that system calls private bytes.
+    return usual.rss, usual.vms if psutil.WINDOWS else private_memory()
 
 
 def worker_memory(dataset: Any, start_method: str, workers: int = 1, epochs: int = 1) -> np.ndarray:

@@ -7,8 +7,7 @@ from statistics import fmean
 from time import perf_counter
 from typing import Any
 
-import torch
-
+from ..timing.clocks import synchronised
 from .watch import Watch
 
 
@@ -28,9 +27,8 @@ def replay(
     def stepped(batch: Any) -> float:
         start = perf_counter()
         step(batch)
-        if torch.accelerator.is_available():
-            torch.accelerator.synchronize()
-        return perf_counter() - start
+        clock = synchronised(perf_counter)  # only now, since the step may be the GPU's first work
+        return clock() - start
 
     def replayed() -> float:
         return stepped(copy.deepcopy(kept))  # since a step may change its batch in place

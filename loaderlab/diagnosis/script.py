@@ -122,4 +122,9 @@ def run_script(script: Path, arguments: Sequence[str], seconds: float) -> int:
             frames = frames.tb_next
         sys.excepthook(type(error), error.with_traceback(frames), frames)
         return 1
+    # The threads of a stopped loader's queues release its locks. If Python exits while they do
+    # that, it warns of "leaked semaphore objects". Those of persistent workers do not end.
+    for thread in threading.enumerate():
+        if thread.name == "QueueFeederThread":
+            thread.join(0.25)
     return 0

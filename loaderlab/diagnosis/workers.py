@@ -18,6 +18,7 @@ import numpy as np
 import psutil
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
+from ..system.processes import private_memory
 from .attributes import Attribute, attributes
 from .generators import generators_of
 from .samples import CONTAINERS, fingerprint, memory_of
@@ -74,9 +75,6 @@ def _begin_in_worker(*request: Any) -> Any:
 
 
 def _memory(dataset: Any, samples: int) -> Memory:
-    process = psutil.Process()
-    # psutil 8 renames this method.
-    footprint = getattr(process, "memory_footprint", process.memory_full_info)
     containers: Any = Counter()
     objects: Any = Counter()
     for value, name, place in attributes(dataset):
@@ -87,8 +85,8 @@ def _memory(dataset: Any, samples: int) -> Memory:
             for sizes, most in (objects, 256), (containers, math.inf):
                 with suppress(Exception):  # an entry may refuse to be inspected
                     sizes[name, place] = max(sizes[name, place], memory_of(value, most))
-    resident = process.memory_info().rss
-    private = resident if psutil.WINDOWS else footprint().uss  # without fork, nothing is inherited
+    resident = psutil.Process().memory_info().rss
+    private = resident if psutil.WINDOWS else private_memory()  # without fork, nothing is inherited
     return Memory(samples, resident, private, containers, objects)
 
 

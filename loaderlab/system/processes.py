@@ -1,9 +1,11 @@
-"""Run a little Python in a fresh process."""
+"""Run a little Python in a fresh process, and measure the memory of this one."""
 
 import os
 import subprocess
 import sys
 from typing import NamedTuple
+
+import psutil
 
 
 class Child(NamedTuple):
@@ -21,6 +23,13 @@ class Child(NamedTuple):
 def last_line(output: bytes) -> str:
     """The last line of a process's output, which for a traceback is the error itself."""
     return output.decode(errors="replace").strip().rpartition("\n")[2]
+
+
+def private_memory() -> int:
+    """The bytes of this process's memory that no other process shares. Not for Windows."""
+    process = psutil.Process()
+    footprint = getattr(process, "memory_footprint", None)  # psutil 8's name for it
+    return (footprint or process.memory_full_info)().uss
 
 
 def run_python(code: str, *arguments: str, given: bytes = b"") -> Child:
