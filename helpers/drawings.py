@@ -17,7 +17,12 @@ from loaderlab.system.locations import DOCS
 
 from .counters import WatchedFile
 
-OUTCOME_COLOURS = {"correct": "white", "right": "white", "an error": PALETTE[4]}
+OUTCOME_COLOURS = {
+    "correct": "white",
+    "right": "white",
+    "rightly refused": "white",
+    "an error": PALETTE[4],
+}
 
 
 def diagram(name: str) -> None:
@@ -126,7 +131,7 @@ def pointers(values: Sequence[float], title: str) -> None:
     axes.set_yticks([0.25, 1.75, 3.25], names)
     axes.set(xlim=(-1, 38 * len(values)), ylim=(-0.2, 3.7), xticks=[], frame_on=False)
     axes.set_xlabel(
-        "Green is the number itself. Under each object is its distance from the one before."
+        "Green is the number. Under each object is its distance from the one before (not to scale)."
     )
     publish(figure)
 

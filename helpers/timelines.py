@@ -46,8 +46,11 @@ def stages(
     spans(rows, f"time for one {per[1]} (ms)", title)
 
 
-def timeline(log: Sequence[Mapping[str, Any]], title: str) -> None:
-    """Workers above the training loop. Example: `timeline(loaders.train(loader, step), title)`."""
+def timeline(log: Sequence[Mapping[str, Any]], title: str, limit: float | None = None) -> None:
+    """Workers above the training loop. `limit` is the end of the time axis, in milliseconds.
+
+    Example: `timeline(loaders.train(loader, step), title)`.
+    """
     origin = min(entry["loading"][0] for entry in log)  # after the workers have started
     rows: dict[str, list[Any]] = {f"worker {n}": [] for n in sorted({e["worker"] for e in log})}
     rows["training loop"] = []
@@ -56,7 +59,8 @@ def timeline(log: Sequence[Mapping[str, Any]], title: str) -> None:
             row = f"worker {entry['worker']}" if kind == "loading" else "training loop"
             start, stop = (1000 * (moment - origin) for moment in entry[kind])
             rows[row].append((start, stop, kind, entry["batch"] if kind == "loading" else ""))
-    spans(rows, f"time since loading began (ms). The whole epoch took {stop:,.0f} ms.", title)
+    label = f"time since loading began (ms). The whole epoch took {stop:,.0f} ms."
+    spans(rows, label, title, limit=limit)
 
 
 def turns(loaders: Mapping[str, Iterable[Any]], title: str) -> None:

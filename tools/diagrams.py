@@ -23,7 +23,7 @@ BLUE, ORANGE, GREEN, GREY = "#BFE0F5", "#F7CF7C", "#B4E3D3", "#E8E8E8"
 PATH = {
     "Disk": "The files, on a local drive or in remote storage.",
     "Page cache": "Recently read files, which the operating\nsystem keeps in memory.",
-    "Decode": "Stored bytes become an array.",
+    "Decode": "The worker reads the bytes, and turns them\ninto an array.",
     "Transform": "The array is resized, cropped and augmented.",
     "Collate": "Samples are stacked into a batch.",
     "Main process": "The batch leaves the worker, and reaches\nthe training loop.",

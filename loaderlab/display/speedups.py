@@ -14,6 +14,7 @@ from . import units
 from .style import BLUE, GREY, MARKERS, PALETTE, REPORTED, STYLE, WIDTH, plain_ticks, publish
 
 SLANTED: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+ABOVE: dict[str, Any] = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center", "size": 8}
 
 
 def _ratio_axis(axes: Axes, values: Sequence[float], along: str, room: float = 0.06) -> None:
@@ -79,6 +80,7 @@ def sweep(
         ("ms", 1e-3) if longest > 1e-3 else ("µs", 1e-6) if shortest > 1e-6 else ("ns", 1e-9)
     )
     extent = [reported or 1.0]
+    description = []
     for number, name in enumerate(times):
         style: dict[str, Any] = {
             "color": PALETTE[(number - 1) % len(PALETTE)] if number else GREY,
@@ -91,14 +93,18 @@ def sweep(
         if number:
             gains = [result.speedup(name) for result in results.values()]
             right.errorbar(shifted, [g.mid for g in gains], _reach(gains), capsize=2, **style)
-            extent += list(np.ravel(gains))
+            for value, place, gain in zip(results, shifted, gains, strict=True):
+                text = units.ratio(gain.mid)
+                right.annotate(text, (place, gain.high), **ABOVE)
+                description.append(f"{name} at {value}: {text}")
+                extent += gain
     if reported:
         right.axhline(reported, color=REPORTED, linestyle="--", linewidth=1, label="reported")
     quantity = f"{unit} per {cost_per}" if cost_per else f"time in {unit}"
     left.set(yscale="log", ylabel=f"{quantity} (log scale)")
     plain_ticks(left.yaxis, shortest, longest)
-    right.set(ylabel="speed-up, 95% interval (log scale)")
-    _ratio_axis(right, extent, "y")
+    right.set(ylabel="speed-up (log scale)", title="with 95% intervals, some too small to see")
+    _ratio_axis(right, extent, "y", room=0.12)
     labels = [f"{value:,}" if numeric else value for value in results]
     crowded = len(labels) * max(map(len, labels)) > 38
     for axes in (left, right):
@@ -111,13 +117,7 @@ def sweep(
             axes.set_xlim(-0.5, len(places) - 0.5)
         axes.set_xticks(places, labels, **(SLANTED if crowded else {}))
     figure.suptitle(title)
-    figure.set_label(
-        "; ".join(
-            f"{name} at {value}: {units.ratio(result.speedup(name).mid)}"
-            for value, result in results.items()
-            for name in result.rivals
-        )
-    )
+    figure.set_label("; ".join(description))
     figure.legend(loc="outside lower center", ncols=4)
     publish(figure)
 
