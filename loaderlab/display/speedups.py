@@ -14,13 +14,12 @@ from . import units
 from .style import BLUE, GREY, MARKERS, PALETTE, REPORTED, STYLE, WIDTH, plain_ticks, publish
 
 SLANTED: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
-ABOVE: dict[str, Any] = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center", "size": 8}
 
 
-def _ratio_axis(axes: Axes, values: Sequence[float], along: str, room: float = 0.06) -> None:
+def _ratio_axis(axes: Axes, values: Sequence[float], along: str) -> None:
     """Logarithmic, so that twice and half as fast are equally far from the grey band at 1x."""
     low, high = min(*values, 1 / MARGIN), max(*values, MARGIN)
-    low, high = low / (high / low) ** 0.06, high * (high / low) ** room
+    low, high = low / (high / low) ** 0.06, high * (high / low) ** 0.1
     axes.set(**{f"{along}scale": "log", f"{along}lim": (low, high)})
     plain_ticks(getattr(axes, f"{along}axis"), low, high, "x")
     band, line = (axes.axvspan, axes.axvline) if along == "x" else (axes.axhspan, axes.axhline)
@@ -67,7 +66,7 @@ def sweep(
     """Times on the left and speed-ups on the right, against a number or a list of cases."""
     first = next(iter(results.values()))
     numeric = not isinstance(next(iter(results)), str)
-    figure = Figure(figsize=(WIDTH, 3.5 if numeric else 3.9))
+    figure = Figure(figsize=(WIDTH, 3.8))
     left, right = figure.subplots(1, 2)
     places = np.array(list(results) if numeric else range(len(results)), float)
     times = {
@@ -95,7 +94,10 @@ def sweep(
             right.errorbar(shifted, [g.mid for g in gains], _reach(gains), capsize=2, **style)
             for value, place, gain in zip(results, shifted, gains, strict=True):
                 text = units.ratio(gain.mid)
-                right.annotate(text, (place, gain.high), **ABOVE)
+                if number == 1:  # the labels of several versions would cover each other
+                    right.annotate(
+                        text, (place, gain.high), (0, 4), textcoords="offset points", ha="center"
+                    )
                 description.append(f"{name} at {value}: {text}")
                 extent += gain
     if reported:
@@ -103,18 +105,19 @@ def sweep(
     quantity = f"{unit} per {cost_per}" if cost_per else f"time in {unit}"
     left.set(yscale="log", ylabel=f"{quantity} (log scale)")
     plain_ticks(left.yaxis, shortest, longest)
-    right.set(ylabel="speed-up (log scale)", title="with 95% intervals, some too small to see")
-    _ratio_axis(right, extent, "y", room=0.12)
+    right.set(
+        ylabel="speed-up (log scale)", title="with 95% intervals, often very small", xmargin=0.12
+    )
+    _ratio_axis(right, extent, "y")
     labels = [f"{value:,}" if numeric else value for value in results]
     crowded = len(labels) * max(map(len, labels)) > 38
     for axes in (left, right):
-        axes.set(xlabel=label)
         axes.grid(axis="y")
         if numeric:
             axes.set(xscale="log", xlabel=f"{label}, log scale")
             axes.minorticks_off()
         else:
-            axes.set_xlim(-0.5, len(places) - 0.5)
+            axes.set(xlim=(-0.5, len(places) - 0.5), xlabel=label)
         axes.set_xticks(places, labels, **(SLANTED if crowded else {}))
     figure.suptitle(title)
     figure.set_label("; ".join(description))
