@@ -116,8 +116,8 @@ def _cache(summary: Summary, dataset_length: int) -> Iterator[str]:
         size = counts[LOADING, "bytes at a draw"] / max(calls, 1) if by_sample else 0
         room = f", and would take about {megabytes(size * dataset_length)}" if size else ""
         yield _wrapped(
-            f"Of a sample's loading time, {summary.cacheable:.0%} passes before any random number "
-            f"is drawn. A cache (lesson 06) could save only that part{room}."
+            f"Of a sample's loading time, {summary.cacheable:.0%} comes before any random step, "
+            f"such as augmentation. A cache (lesson 06) could save only that part{room}."
         )
 
 

@@ -19,7 +19,7 @@ SLANTED: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anch
 def _ratio_axis(axes: Axes, values: Sequence[float], along: str) -> None:
     """Logarithmic, so that twice and half as fast are equally far from the grey band at 1x."""
     low, high = min(*values, 1 / MARGIN), max(*values, MARGIN)
-    low, high = low / (high / low) ** 0.06, high * (high / low) ** 0.1
+    low, high = low / (high / low) ** 0.06, high * (high / low) ** 0.13
     axes.set(**{f"{along}scale": "log", f"{along}lim": (low, high)})
     plain_ticks(getattr(axes, f"{along}axis"), low, high, "x")
     band, line = (axes.axvspan, axes.axvline) if along == "x" else (axes.axhspan, axes.axhline)
@@ -96,21 +96,29 @@ def sweep(
                 text = units.ratio(gain.mid)
                 if number == 1:  # the labels of several versions would cover each other
                     right.annotate(
-                        text, (place, gain.high), (0, 4), textcoords="offset points", ha="center"
+                        text,
+                        (place, gain.mid),
+                        (0, 7),
+                        textcoords="offset points",
+                        ha="center",
+                        bbox={"color": "white", "pad": 0},
+                        size=8,
                     )
                 description.append(f"{name} at {value}: {text}")
                 extent += gain
     if reported:
-        right.axhline(reported, color=REPORTED, linestyle="--", linewidth=1, label="reported")
+        right.axhline(reported, color=REPORTED, linestyle="--", label="reported")
     quantity = f"{unit} per {cost_per}" if cost_per else f"time in {unit}"
     left.set(yscale="log", ylabel=f"{quantity} (log scale)")
     plain_ticks(left.yaxis, shortest, longest)
     right.set(
-        ylabel="speed-up (log scale)", title="with 95% intervals, often very small", xmargin=0.12
+        ylabel="speed-up (log scale)",
+        title="Bars: 95% confidence intervals\n(most are too short to see)",
+        xmargin=0.12,
     )
     _ratio_axis(right, extent, "y")
     labels = [f"{value:,}" if numeric else value for value in results]
-    crowded = len(labels) * max(map(len, labels)) > 38
+    slant = SLANTED if len(labels) * max(map(len, labels)) > 38 else {}  # if they would touch
     for axes in (left, right):
         axes.grid(axis="y")
         if numeric:
@@ -118,7 +126,7 @@ def sweep(
             axes.minorticks_off()
         else:
             axes.set(xlim=(-0.5, len(places) - 0.5), xlabel=label)
-        axes.set_xticks(places, labels, **(SLANTED if crowded else {}))
+        axes.set_xticks(places, labels, **slant)
     figure.suptitle(title)
     figure.set_label("; ".join(description))
     figure.legend(loc="outside lower center", ncols=4)
@@ -138,9 +146,11 @@ def rounds(results: Mapping[str, Comparison], title: str) -> None:
         extent += [*ratios, *speedup]
     _ratio_axis(axes, extent, "x")
     axes.set_yticks(range(len(results)), list(results))
-    axes.set(ylim=(len(results) - 0.5, -0.5))
+    axes.set(
+        xlabel="speed-up of the second version (log scale; grey: within 5% of no change)",
+        ylim=(len(results) - 0.5, -0.5),
+    )
     figure.suptitle(title)
-    axes.set_xlabel("speed-up of the second version (log scale; grey: within 5% of no change)")
     names = ["one round", "their median, with its 95% interval"]
     handles: list[Any] = [dots, bar]
     figure.legend(handles, names, loc="outside lower center", ncols=2)

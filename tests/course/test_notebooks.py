@@ -202,42 +202,59 @@ def test_each_solution_passes_and_no_wrong_answer_does(path, tmp_path):
         assert "NameError" not in said, f"{cells[place - 1].source}\n{said}"
 
 
-def failures_under_nbval(cells, folder):
-    """What nbval said of each code cell that failed, by the cell's number."""
-    for number, cell in enumerate(cells):
-        cell.id = f"cell-{number}"
-    nbformat.write(new_notebook(cells=cells), folder / "trial.ipynb")
+def failures_under_nbval(trials, folder):
+    """For each named list of cells, what nbval said of each code cell that failed, by number."""
+    for name, cells in trials.items():
+        for number, cell in enumerate(cells):
+            cell.id = f"cell-{number}"
+        nbformat.write(new_notebook(cells=cells), folder / f"{name}.ipynb")
     for source in ("notebooks/conftest.py", "pyproject.toml"):
         shutil.copy(ROOT / source, folder)
     # The report, because what pytest prints depends on the terminal and on whether CI is set.
-    command = [sys.executable, "-m", "pytest", "trial.ipynb", "--junitxml=report.xml"]
+    command = [sys.executable, "-m", "pytest", ".", "--junitxml=report.xml"]
     run = subprocess.run(command, cwd=folder, capture_output=True)
     assert run.returncode in (0, 1), run.stdout
-    return {
-        int(case.get("name").removeprefix("Cell ")): failure.text
-        for case in ElementTree.parse(folder / "report.xml").iter("testcase")
-        for failure in case.iter("failure")
-    }
+    failures = {name: {} for name in trials}
+    for case in ElementTree.parse(folder / "report.xml").iter("testcase"):
+        for failure in case.iter("failure"):
+            name = case.get("classname").removesuffix(".ipynb")
+            failures[name][int(case.get("name").removeprefix("Cell "))] = failure.text
+    return failures
+
+
+def spoiled(path):
+    """Each `headline` cell has a `spoiler` in its metadata: code that takes its effect away."""
+    cells = tagged(course.read(path), "setup", "headline")
+    while "spoiler" not in cells[-1].metadata:
+        cells.pop()
+    for cell in cells:
+        if "spoiler" in cell.metadata:
+            yield new_code_cell(cell.metadata.spoiler, execution_count=0)
+        yield cell
+
+
+@pytest.fixture(scope="module")
+def failures_when_spoiled(request, tmp_path_factory):
+    """For the lessons whose test was selected. One run serves all, as pytest is slow to start."""
+    tests = [
+        item
+        for item in request.session.items
+        if request.fixturename in getattr(item, "fixturenames", ())
+    ]
+    paths = [test.callspec.params["path"] for test in tests]
+    trials = {path.stem: list(spoiled(path)) for path in paths}
+    return failures_under_nbval(trials, tmp_path_factory.mktemp("spoiled"))
 
 
 @each_lesson
-def test_nbval_fails_when_a_finding_stops_being_true(path, tmp_path):
-    """Each `headline` cell has a `spoiler` in its metadata: code that takes its effect away."""
-    notebook = course.read(path)
-    headlines = tagged(notebook, "headline")
-    if "CAN_" in headlines[0].source and sys.platform != "linux":
+def test_nbval_fails_when_a_finding_stops_being_true(path, failures_when_spoiled, tmp_path):
+    headlines = {n: cell for n, cell in enumerate(spoiled(path)) if "spoiler" in cell.metadata}
+    source, failed = headlines[min(headlines)].source, failures_when_spoiled[path.stem]
+    if "CAN_" in source and sys.platform != "linux":
         pytest.skip("this finding can be measured on Linux only")
-    cells, spoiled = [], []
-    for cell in tagged(notebook, "setup", "headline"):
-        if cell in headlines:
-            cells.append(new_code_cell(cell.metadata.spoiler, execution_count=0))
-            spoiled.append(len(cells))
-        if len(spoiled) < len(headlines) or cell in headlines:
-            cells.append(cell)
-    failed = failures_under_nbval(cells, tmp_path)
-    if not failed and "CAN_BE_COLD" in headlines[0].source and not counters.can_read_cold(tmp_path):
+    if not failed and "CAN_BE_COLD" in source and not counters.can_read_cold(tmp_path):
         pytest.skip("files in the temporary folder cannot be made cold")
-    assert list(failed) == spoiled, failed
+    assert list(failed) == list(headlines), failed
     for said in failed.values():
         assert "Cell outputs differ" in said, f"a headline raised instead:\n{said}"
 
@@ -260,4 +277,5 @@ def test_nbval_fails_on_a_falsified_fact_and_not_on_a_timing(tmp_path):
         altered(timing, r"[\d.]+ ms", "1,234 s"),
         altered(timing, "identical", "close"),
     ]
-    assert list(failures_under_nbval(cells, tmp_path)) == [len(cells) - 3, len(cells) - 1]
+    failed = failures_under_nbval({"trial": cells}, tmp_path)["trial"]
+    assert list(failed) == [len(cells) - 3, len(cells) - 1]

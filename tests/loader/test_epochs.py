@@ -135,11 +135,11 @@ def test_ctrl_c_while_waiting_stops_the_workers_though_its_traceback_is_kept(web
 
 def test_threads_give_the_same_batches_and_end_with_the_pass(photos, tmp_path):
     options = {"transform": lambda crop: crop // 2 + torch.randint(99, ()).byte()}
-    before = threading.active_count()
+    before = set(threading.enumerate())  # an earlier test's threads may end meanwhile
     threaded = at_epoch(3, photos, threads=3, cache_dir=tmp_path / "cache", **options)
     assert torch.equal(pixels(threaded), pixels(at_epoch(3, photos, **options)))
     next(iter(image_loader(photos, threads=2)))
-    assert threading.active_count() == before
+    assert set(threading.enumerate()) <= before
 
 
 @pytest.mark.parametrize("way", [{}, {"threads": 2}])
