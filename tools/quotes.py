@@ -44,7 +44,7 @@ def agree(quoted: tuple[str, str], measured: tuple[str, str]) -> bool:
 
 
 def stale(notebook: NotebookNode) -> list[str]:
-    """A message for each quoted figure that the nearest output above it does not support."""
+    """A message for each quoted figure that the nearest such line above it does not support."""
     messages = []
     for number, cell in enumerate(notebook.cells):
         if cell.cell_type != "markdown":
@@ -57,9 +57,10 @@ def stale(notebook: NotebookNode) -> list[str]:
         for quote in quotes:
             figure, unit, label = quote.groups("")
             above = ([x for x in _lines(c) if label in x] for c in notebook.cells[number::-1])
-            lines = next(filter(None, above), [])
-            found = re.findall(FIGURE, "\n".join(line.replace(label, "") for line in lines))
+            # Only the last such line: another table can have the same row with a similar figure.
+            line = next(filter(None, above), [""])[-1]
+            found = re.findall(FIGURE, line.replace(label, ""))
             if not any(agree((figure, unit), measured) for measured in found):
-                shown = " | ".join(" ".join(line.split()) for line in lines) or "no such line"
+                shown = " ".join(line.split()) or "no such line"
                 messages.append(f"cell {number} says {quote[0]}, but the output has: {shown}")
     return messages

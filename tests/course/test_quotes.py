@@ -63,6 +63,12 @@ def test_a_stale_or_unmarked_figure_is_named(text):
     assert message.startswith("cell 2")
 
 
+def test_of_two_rows_with_one_name_only_the_nearer_counts():
+    tables = "frames 4.09x\nframes 0.169x"
+    assert stale("4.1 times<!--frames--> slower", tables)
+    assert not stale("5.9 times<!--frames--> slower", tables)
+
+
 @given(st.floats(1.0, 1e5))
 def test_two_significant_figures_agree_and_half_as_much_again_does_not(ratio):
     table, rounded = f"new {units.ratio(ratio)}", float(f"{ratio:.{2 if ratio > 2 else 3}g}")
