@@ -23,7 +23,7 @@ _chosen: dict[Path, Origin] = {}
 
 
 def remember(paths: Iterable[Path], scan: Scan, copied: bool) -> None:
-    where = f"{'copied from' if copied else 'in'} {printable(Path(scan.root.resolve().name))}"
+    where = f"{'copied from' if copied else 'in'} {printable(scan.root.resolve().name)}"
     origin = Origin(scan.fingerprint() + ("-copies" if copied else ""), where, audited=True)
     _chosen.update({path.resolve(): origin for path in paths})
 

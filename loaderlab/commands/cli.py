@@ -5,7 +5,9 @@ import io
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from . import Terminated, UsageError
 
@@ -25,9 +27,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     run = commands.add_parser("run", help="run lessons and show the scoreboard")
-    run.add_argument(
-        "lessons", nargs="*", metavar="LESSON", help='"02" or a full name; default all'
-    )
+    run.add_argument("names", nargs="*", metavar="LESSON", help='"02" or a full name; default all')
     run.add_argument("--images", type=_path, metavar="DIR", help="use your own images (only read)")
     run.add_argument("--quick", action="store_true", help="fewer rounds and shorter sweeps")
     run.add_argument(
@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     workshop.add_argument("folder", type=_path, metavar="DIR")
 
     report = commands.add_parser("report", help="make one HTML page from results.json files")
-    report.add_argument("files", nargs="+", type=_path, metavar="FILE", help="or a folder of them")
+    report.add_argument("paths", nargs="+", type=_path, metavar="FILE", help="or a folder of them")
     report.add_argument(
         "--out", type=_path, metavar="PAGE", default="report.html", help="default: %(default)s"
     )
@@ -65,41 +65,14 @@ def _parser() -> argparse.ArgumentParser:
         "--seconds", type=float, metavar="N", default=20, help="to watch for; default: %(default)s"
     )
     diagnose.add_argument(
-        "script", nargs=argparse.PARSER, metavar="SCRIPT", help="what follows it is passed on to it"
+        "words", nargs=argparse.PARSER, metavar="SCRIPT", help="what follows it is passed on to it"
     )
     return parser
 
 
-def _dispatch(options: argparse.Namespace, passed_on: Sequence[str]) -> int:
-    match options.command:
-        case "run":
-            from .run import run
-
-            return run(options.lessons, options.images, options.quick, options.out, options.label)
-        case "lab":
-            from .lab import lab
-
-            return lab(options.folder, passed_on)
-        case "workshop":
-            from .workshop import workshop
-
-            return workshop(options.folder)
-        case "report":
-            from .report import report
-
-            return report(options.files, options.out)
-        case "pack":
-            from .pack import pack
-
-            return pack(options.images, options.folder, options.short_side)
-        case "diagnose":
-            from .diagnose import diagnose
-
-            return diagnose(options.script, options.seconds)
-        case _:
-            from .check import check
-
-            return check()
+def _dispatch(command: str, **arguments: Any) -> int:
+    """Each command is a function in a module of the same name, which is imported on demand."""
+    return getattr(import_module(f".{command}", __package__), command)(**arguments)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -109,12 +82,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     options, extra = parser.parse_known_args(arguments)
     if options.command == "run" and not any(word.startswith("-") for word in extra):
-        options.lessons += extra  # lessons named after an option
-    elif extra and options.command != "lab":
+        options.names += extra  # lessons named after an option
+    elif options.command == "lab":
+        options.jupyter_options = extra
+    elif extra:
         parser.error(f"unrecognized arguments: {' '.join(extra)}")
     usual = signal.signal(signal.SIGTERM, _terminate)
     try:
-        return _dispatch(options, extra)
+        return _dispatch(**vars(options))
     except UsageError as error:
         print(f"loaderlab: {error}", file=sys.stderr)
     except OSError as error:

@@ -8,8 +8,9 @@ from pathlib import Path
 from . import UsageError
 
 
-def diagnose(command: Sequence[str], seconds: float) -> int:
-    script = Path(command[0]).expanduser()
+def diagnose(words: Sequence[str], seconds: float) -> int:
+    """The command. `words` are the script and its arguments. Returns the exit status."""
+    script = Path(words[0]).expanduser()
     if not script.is_file():
         raise UsageError(
             f"{script}: no such file. Give a script, as in: loaderlab diagnose train.py"
@@ -24,4 +25,4 @@ def diagnose(command: Sequence[str], seconds: float) -> int:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # or the script's processes would inherit ours
     from ..diagnosis.script import run_script  # only now, since it loads torch
 
-    return run_script(script, command[1:], seconds)
+    return run_script(script, words[1:], seconds)

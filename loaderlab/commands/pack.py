@@ -18,6 +18,8 @@ def pack(images: Path, folder: Path, short_side: int | None = None) -> int:
         scan = scan_images(images, limit=None)
         for path, cause in scan.unreadable.items():
             print(f"Left out {path}: {cause}")
+        for kind, count in scan.skipped.items():
+            print(f"Left out {kind}: {count:,}")
         if not scan.images:
             raise ValueError(f"{images}: no readable images")
         names = [path.relative_to(scan.root).as_posix() for path in scan.images]

@@ -7,7 +7,8 @@ from pathlib import Path
 
 SYSTEM_NAMES = {
     "__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information",
-    "thumbs.db", "desktop.ini", "lost+found", "#recycle",
+    "thumbs.db", "desktop.ini", "lost+found", "#recycle", "#snapshot", "@recycle",
+    "@recently-snapshot",
 }  # fmt: skip
 
 

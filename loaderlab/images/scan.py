@@ -121,9 +121,9 @@ class Scan:
             yield f"  {count:,} skipped: {why}"
 
 
-def printable(path: Path) -> str:
+def printable(path: str | Path) -> str:
     """A name with its control characters and undecodable bytes spelled out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in path.as_posix())
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in Path(path).as_posix())
 
 
 def _tally(names: Iterable[str]) -> str:

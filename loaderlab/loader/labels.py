@@ -26,7 +26,7 @@ def check_labels(labels: Any, count: int) -> Any:
         labels = np.array(labels)
         if labels.ndim == 2 and labels.dtype == object:
             raise ValueError(
-                "labels is a table whose columns are not all numbers. "
+                "labels is a table whose columns are not all of NumPy's number types. "
                 'Pass one column, such as table["label"], or convert them with table.astype(float)'
             )
     return labels if hasattr(labels, "__getitem__") else list(labels)
@@ -48,8 +48,9 @@ def labels_as_json(labels: Any) -> tuple[list[str], str | None]:
     for number in range(len(labels)):
         label, dtype = labels[number], None
         try:
-            if hasattr(label, "dtype") and not isinstance(label, str):  # from NumPy or torch
-                dtype = np.dtype(str(label.dtype).removeprefix("torch.")).name
+            if hasattr(label, "dtype"):  # from NumPy or torch
+                if getattr(label.dtype, "kind", "f") not in "USV":  # not text or a record
+                    dtype = np.dtype(str(label.dtype).removeprefix("torch.")).name
                 if label.ndim == 0 and dtype in ("int64", "float64", "bool"):
                     dtype = None  # Python's own numbers give the same batches
                 label = label.tolist()

@@ -19,6 +19,7 @@ from ..display.units import counted
 from ..images.formats import detect_format
 from ..images.jpegtran import add_restart_markers
 from ..images.reader import UnreadableImage, opened
+from ..images.scan import printable
 from ..system import machine
 from ..system.threads import map_ahead
 from .labels import check_labels, labels_as_json
@@ -81,14 +82,14 @@ def write_pack(
     texts, dtype = ([], None) if labels is None else labels_as_json(check_labels(labels, count))
     for path in paths:
         if not os.path.isfile(path):
-            raise ValueError(f"{path}: no such file")
+            raise ValueError(f"{printable(path):.400}: no such file, and pack takes only paths")
     marked, shrunk = set(), set()  # by number
 
     def make_sample(number: int) -> Sample:
         path = paths[number]
         data = Path(path).read_bytes()
         try:
-            with opened(data, path) as picture:
+            with opened(data, printable(path)) as picture:
                 picture.decode(8)  # only decoding shows that a file is whole
         except UnreadableImage as error:
             sys.stdout.write(f"Packed, but unreadable: {error}\n")  # one write: threads share it
@@ -129,7 +130,10 @@ def write_pack(
         print(f"Shrank {counted(len(shrunk), 'image')} to a short side of {short_side}.")
         for number in sorted(shrunk)[:5]:
             psnr = psnr_after_shrinking(paths[number], short_side)
-            print(f"  {names[number]}: PSNR {psnr:.0f} dB against the original, at 256 x 256")
+            print(
+                f"  {printable(names[number])}: PSNR {psnr:.0f} dB against the original, "
+                "at 256 x 256"
+            )
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import torch.distributed
 from torch.utils.data import DistributedSampler, Sampler
 
@@ -79,8 +80,10 @@ class EpochSampler(Sampler[int]):
         rank = 0 if isinstance(indices, DistributedSampler) else world_size_and_rank()[1]
         times_drawn = [0] * count
         for value in indices:
-            if not hasattr(value, "__index__") or not 0 <= (index := DrawnIndex(value)) < count:
+            # A mask or a weight would otherwise be taken for the index 0 or 1.
+            if np.asarray(value).dtype.kind not in "iu" or not 0 <= value < count:
                 raise ValueError(f"sampler must give indices from 0 to {count - 1}, not {value!r}")
+            index = DrawnIndex(value)
             index.draw = f"{epoch} {index}"
             if rank or times_drawn[index]:  # drawn again, here or elsewhere, it gets another crop
                 index.draw += f" {rank} {times_drawn[index]}"

@@ -29,7 +29,8 @@ class Sources:
     def __init__(self, paths: Iterable[Any]) -> None:
         self._items = check_paths(paths)
         names = paths.names if isinstance(paths, Shards) else []
-        if all(map(is_path, self._items)):
+        # What is in a shard is never a path, even if a failed download makes it look like one.
+        if not names and all(map(is_path, self._items)):
             names, self._items = list(map(os.path.abspath, self._items)), None
         # As one array, since forked workers would slowly copy a list.
         self._names = np.array(list(map(os.fsencode, names)))
@@ -39,10 +40,10 @@ class Sources:
         return len(self._names) or len(self._items)
 
     def __getitem__(self, index: int) -> tuple[str | bytes, str]:
-        name = os.fsdecode(self._names[index]) if self._names.size else f"paths[{index}]"
-        if self._items is None:
-            return name, name
-        item = self._items[index]
+        if self._names.size:
+            name = os.fsdecode(self._names[index])
+            return name if self._items is None else self._items[index], name
+        item, name = self._items[index], f"paths[{index}]"
         if isinstance(item, Mapping) and {"bytes", "path"} & item.keys():  # from Hugging Face
             item = item.get("bytes") or item.get("path") or b""
         if is_path(item):

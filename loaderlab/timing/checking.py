@@ -54,7 +54,7 @@ def check(
             raise ValueError(
                 f"Version {name!r} changes its input in place, so later calls would be given other "
                 "values. Make it work on a copy, such as `x = x.copy()`, and give every version "
-                "that same cost. It was checked on a copy of your data."
+                "that same cost."
             )
         return result
 

@@ -17,11 +17,11 @@ PIECE = 262_144  # values; large arrays are compared this many at a time, to sav
 
 def _are_equal(wanted: Any, got: Any) -> bool | None:
     """For anything but numbers and arrays. None if the type gives no way to tell."""
-    if hasattr(wanted, "equals") and hasattr(got, "equals"):  # as in pandas; blanks are equal
-        return wanted.equals(got)
-    if wanted is got or type(wanted) is not type(got):
-        return wanted is got
     with suppress(Exception):  # a class that holds arrays often cannot say
+        if hasattr(wanted, "equals") and hasattr(got, "equals"):  # as in pandas; blanks are equal
+            return wanted.equals(got)
+        if wanted is got or type(wanted) is not type(got):
+            return wanted is got
         if (equal := wanted.__eq__(got)) in (True, False):
             return bool(equal)
     return None

@@ -6,9 +6,9 @@ them. Anything else, such as an open file or a model, is shared between an input
 
 import array
 import copy
-import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -23,30 +23,37 @@ def _is_data(value: Any) -> bool:
     return isinstance(value, types) or is_tensor(value) or is_pandas(value)
 
 
-def _data_attributes(value: Any) -> list[Any]:
-    """The data that an object of some other class holds directly, under public names."""
-    return [
-        part
+def _holds_data(value: Any) -> bool:
+    """A container is judged by its first members, since a dataset may list a million paths."""
+    if is_container(value):
+        return any(_holds_data(member) for _, member in islice(members(value), 100))
+    return _is_data(value)
+
+
+def _copied_parts(value: Any) -> dict[Any, Any]:
+    """An object's public attributes that hold data, and its members if it is a container."""
+    return {
+        name: part
         for name, part in getattr(value, "__dict__", {}).items()
-        if not name.startswith("_") and _is_data(part)
-    ]
+        if not name.startswith("_") and _holds_data(part)
+    } | dict(members(value) if is_container(value) else ())
 
 
 def _contents(value: Any) -> Iterator[Any]:
     """Every key and every value in an input."""
-    if is_container(value):
-        for key, member in members(value):
-            yield key
-            yield from _contents(member)
-    else:
+    if not is_container(value):
         yield value
-        yield from _data_attributes(value)
+    if not _is_data(value):
+        for key, part in _copied_parts(value).items():
+            yield key
+            yield from _contents(part)
 
 
 def size_of(value: Any) -> int:
-    """Roughly how many bytes of arrays `copied` would copy."""
+    """Roughly how many bytes `copied` would copy."""
     return sum(
-        math.prod(getattr(part, "shape", ())) * getattr(part, "itemsize", 8)
+        (part.numel() if is_tensor(part) else np.prod(getattr(part, "size", 0)))
+        * getattr(part, "itemsize", 8)
         for part in filter(_is_data, _contents(value))
     )
 
@@ -64,15 +71,14 @@ def copied(value: Any) -> Any:
         return value.detach().clone().requires_grad_(value.requires_grad)
     if _is_data(value):
         return copy.deepcopy(value)
-    # deepcopy can rebuild any class, and it takes the members that it finds in `ready` as they are.
-    if is_container(value):
-        ready = {id(member): copied(member) for _, member in members(value)}
-    elif _data_attributes(value) and not hasattr(value, "__del__"):  # that may close a shared file
-        ready = {id(one): copied(one) if _is_data(one) else one for one in vars(value).values()}
-    else:
-        return value
-    with suppress(TypeError):  # the class refuses to be copied
-        return copy.deepcopy(value, ready)
+    parts = _copied_parts(value).values()
+    if (parts or is_container(value)) and not hasattr(value, "__del__"):  # it may close a file
+        # deepcopy can rebuild any class, and it takes what it finds in `ready` as it is.
+        # A UserDict keeps its members in an attribute, which must not be shared.
+        shared = {} if isinstance(value, Mapping) else getattr(value, "__dict__", {})
+        ready = {id(attribute): attribute for attribute in shared.values()}
+        with suppress(TypeError):  # the class refuses to be copied
+            return copy.deepcopy(value, ready | {id(part): copied(part) for part in parts})
     return value
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from PIL import ImageFile
+from PIL import Image, ImageFile
 
 from .inputs import copied
 from .outputs import SCALARS, has_members, is_container, is_tensor, members
@@ -28,7 +28,8 @@ def _is_stored_array(value: Any) -> bool:
 
 
 def _is_lazy(value: Any) -> bool:
-    if isinstance(value, np.ndarray):  # lazy if its memory belongs to a memory map
+    # An array, or the wrapper behind a sliding window, is lazy if a memory map owns its memory.
+    if hasattr(value, "base") and hasattr(value, "__array_interface__"):
         return _is_lazy(getattr(value.base, "obj", value.base))  # a memoryview's owner is `obj`
     if has_members(value):
         return not is_container(value)
@@ -59,7 +60,7 @@ def read_and_plan(container: Any, plan: Plan, keep: bool) -> Any:
         copies[key] = ready[id(member)] = kept
         if inner or lazy:
             plan[position] = inner
-    if is_container(container):
+    if keep and is_container(container):
         return copy.deepcopy(container, ready)  # the same class, with the members in `ready`
     return copies if isinstance(container, Mapping) else list(copies.values())
 
@@ -72,7 +73,7 @@ def read_as_planned(value: Any, plan: Plan) -> None:
         for position, (_, member) in enumerate(members(value)):
             if position in plan:
                 read_as_planned(member, plan[position])
-    elif isinstance(value, ImageFile.ImageFile):
+    elif isinstance(value, Image.Image):
         value.load()
     else:
         np.require(value, requirements="O")  # an array that owns its memory

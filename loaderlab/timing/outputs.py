@@ -1,6 +1,7 @@
 """Take an output apart: from nested containers to the arrays and other values in them."""
 
 import dataclasses
+import re
 import sys
 from collections import UserDict, deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -10,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 SCALARS = int, float, str  # tested first, because a list may hold a great many
+NOT_IN_NUMPY = "bfloat|float8|qu?int"  # torch's dtypes that are compared as float32
 
 
 def is_tensor(value: Any) -> bool:
@@ -24,8 +26,8 @@ def is_pandas(value: Any) -> bool:
 
 def is_container(value: Any) -> bool:
     """Does it hold its members in memory, so that going through them changes nothing?"""
-    ordinary = isinstance(value, (dict, UserDict, list, tuple, deque))
-    return ordinary or dataclasses.is_dataclass(type(value))
+    kind = type(value)
+    return issubclass(kind, (dict, UserDict, list, tuple, deque)) or dataclasses.is_dataclass(kind)
 
 
 def has_members(value: Any) -> bool:
@@ -52,9 +54,11 @@ def parts(value: Any, where: str = "output") -> Iterator[tuple[str, Any]]:
     if not has_members(value):
         yield where, value
         return
-    found = members(value)
+    found = list(members(value))
+    if not found:  # an empty list of boxes is not the same as no list
+        yield where, ()
     if isinstance(value, Mapping):  # the order of its keys is no part of an answer
-        found = sorted(found, key=lambda member: repr(member[0]))
+        found.sort(key=lambda member: repr(member[0]))
     for key, member in found:
         yield from parts(member, f"{where}[{key!r}]")
 
@@ -64,11 +68,17 @@ def leaves(output: Any, where: str = "output") -> Iterator[tuple[str, Any]]:
     for place, part in parts(output, where):
         if is_pandas(part):
             yield from _pandas_leaves(part, place)
+        elif is_tensor(part) and part.is_nested:
+            yield from leaves(part.unbind(), place)
         elif is_tensor(part):
             part = part.to_dense()
-            yield place, (part.float() if "bfloat" in str(part.dtype) else part).numpy(force=True)
+            if re.search(NOT_IN_NUMPY, str(part.dtype)):
+                part = part.dequantize()
+            yield place, part.numpy(force=True)
         elif isinstance(part, Image.Image):
-            yield place, np.asarray(part.convert("RGBA") if part.mode == "P" else part)
+            yield place, np.asarray(part)
+            if part.mode == "P":  # its values are indices, which a mask needs even if all are black
+                yield f"{place}.palette", part.getpalette()
         elif not isinstance(part, (np.ndarray, np.generic)):
             yield place, part
         elif part.dtype.kind in "OV" or isinstance(part, str):  # objects, records or one string

@@ -6,7 +6,14 @@ from typing import Any, NamedTuple
 
 
 class Rule(NamedTuple):
-    """What `exact`, `within` and `different` stand for."""
+    """How closely a version's answer must match the baseline's, for `compare`'s `same`.
+
+    `exact`, the default, needs the same shape, dtype and values, and takes NaN as equal to NaN.
+    `within` and `different` make the other rules.
+
+    Example:
+        >>> compare(versions, same={"lossless": exact, "lossy": within(psnr=40)})
+    """
 
     largest: float = math.inf
     mean: float = math.inf

@@ -158,6 +158,14 @@ def test_a_sampler_chooses_the_order_and_a_repeat_gets_its_own_crop(photos):
     assert indices(weighted) == [7] * 6 and len(weighted) == 2
     with pytest.raises(ValueError, match="sampler must give indices from 0 to 7, not 8"):
         at_epoch(0, photos, sampler=[8])
+    assert indices(at_epoch(0, photos, sampler=torch.tensor([5, 1]))) == [5, 1]
+
+
+@pytest.mark.parametrize("kind", [list, np.array, torch.tensor])
+@pytest.mark.parametrize("values", [[False, True] * 4, [0.125] * 8])
+def test_a_mask_or_weights_are_not_taken_for_indices(values, kind, photos):
+    with pytest.raises(ValueError, match="sampler must give indices from 0 to 7"):
+        at_epoch(0, photos, sampler=kind(values))
 
 
 def test_a_distributed_sampler_is_followed_and_not_shared_again(photos, monkeypatch):

@@ -106,7 +106,7 @@ def test_pandas_goes_by_position_and_not_by_its_index(paths, tmp_path):
         check(table["path"], labels, expected, tmp_path / str(number))
         assert Shards(tmp_path / str(number)).names == list(map(str, paths))
     for use in (image_loader, lambda paths, labels: pack(paths, tmp_path / "out", labels)):
-        with pytest.raises(ValueError, match="columns are not all numbers"):
+        with pytest.raises(ValueError, match="columns are not all of NumPy's number types"):
             use(paths, table)
 
 
@@ -140,3 +140,11 @@ def test_both_refuse_what_does_not_fit(labels, cause, paths, tmp_path):
 def test_pack_refuses_labels_that_would_come_back_changed(labels, paths, tmp_path):
     with pytest.raises(TypeError, match=r"labels\[\d\] cannot be stored"):
         pack(paths, tmp_path / "out", labels)
+
+
+@pytest.mark.parametrize(
+    "labels", [np.array([["cat", "indoor"]] * 4), np.rec.fromrecords([(5, "cat")] * 4)]
+)
+def test_rows_of_text_come_back_as_lists(labels, paths, tmp_path):
+    pack(paths, tmp_path, labels)
+    assert Shards(tmp_path).labels == [list(row) for row in labels.tolist()]

@@ -4,6 +4,7 @@ import os
 import pickle
 import re
 import shutil
+import sys
 import tarfile
 
 import numpy as np
@@ -176,16 +177,17 @@ def test_a_pack_that_another_overtakes_at_its_start_is_refused(photos, tmp_path,
 
 def test_unreadable_files_are_named_and_keep_their_place(photos, tmp_path, capsys):
     bad = {1: (b"", "empty"), 2: (b"<html>", "not an image"), 5: (JPEG[:-30], "truncated")}
+    bad[0] = (bytes(photos[3]), "not an image")  # a link that was copied as text
     for number, (data, _) in bad.items():
         photos[number].write_bytes(data)
     pack(photos, tmp_path / "out", range(8), short_side=32)
     said, shards = capsys.readouterr().out, Shards(tmp_path / "out")
-    assert said.count("but unreadable") == 3
+    assert said.count("but unreadable") == 4
     loader = image_loader(shards, shards.labels, size=8, skip_unreadable=True)
-    with pytest.warns(UserWarning, match="1.jpg: empty"):
-        assert [labels.tolist() for _, labels in loader] == [[0, 3, 4, 6, 7]]
+    with pytest.warns(UserWarning, match="0.jpg: not an image"):
+        assert [labels.tolist() for _, labels in loader] == [[3, 4, 6, 7]]
     for number, (_, cause) in bad.items():
-        assert f"{photos[number]}: {cause}" in said
+        assert f"{photos[number].as_posix()}: {cause}" in said
         assert loader.skipped[number].startswith(f"{photos[number]}: {cause}")
 
 
@@ -247,6 +249,7 @@ def test_misuse_is_explained(photos, tmp_path):
     for arguments, cause in [
         ((photos, photos[0].parent), "photos: it is not an empty folder"),
         (([*photos, tmp_path / "absent"], out), "absent: no such file"),
+        (([JPEG], out), r"^.{400}: no such file, and pack takes only paths$"),
         ((photos, out, [1]), "8 paths but 1 labels"),
         ((photos, out, [io.BytesIO()] * 8), r"labels\[0\] cannot be stored"),
         ((photos[0].parent, out), "list of image files"),
@@ -255,3 +258,11 @@ def test_misuse_is_explained(photos, tmp_path):
         with pytest.raises((ValueError, TypeError), match=cause):
             pack(*arguments)
     assert not out.exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such names")
+def test_a_name_that_is_not_utf_8_is_printed_with_escapes(tmp_path, capsys):
+    fill(tmp_path, {"caf\udce9.jpg": JPEG, "th\udce9.jpg": b""})
+    pack(sorted(tmp_path.iterdir()), tmp_path / "out", short_side=32)
+    said = capsys.readouterr().out
+    assert r"caf\udce9.jpg: PSNR" in said and r"th\udce9.jpg: empty" in said

@@ -27,14 +27,17 @@ def test_the_command_labels_by_sub_folder_and_stays_out_of_the_images(photos, tm
     assert Shards(out).classes == contents["classes"] and Shards(out).names == contents["files"]
 
 
-@pytest.mark.parametrize("name", ["@eaDir", "#recycle", "$RECYCLE.BIN", "__MACOSX", ".git"])
-def test_a_folder_that_the_scan_skips_is_not_a_class(name, tmp_path):
+@pytest.mark.parametrize(
+    "name", ["@eaDir", "#recycle", "#snapshot", "$RECYCLE.BIN", "__MACOSX", ".git"]
+)
+def test_a_folder_that_the_scan_skips_is_not_a_class(name, tmp_path, capsys):
     names = [f"{name}/a.jpg", "cat/a.jpg", f"cat/{name}/a.jpg", "dog/deep/a.jpg"]
     fill(tmp_path / "in", dict.fromkeys(names, JPEG))
     pack(tmp_path / "in", tmp_path / "out")
     shards = Shards(tmp_path / "out")
     assert (shards.classes, shards.labels) == (["cat", "dog"], [0, 1])
     assert shards.names == ["cat/a.jpg", "dog/deep/a.jpg"]
+    assert "Left out hidden or system files and folders: 2" in capsys.readouterr().out
 
 
 def test_an_image_outside_the_sub_folders_means_no_labels(tmp_path, capsys, monkeypatch):

@@ -4,6 +4,7 @@ import array
 import dataclasses
 import io
 import os
+import threading
 from collections import UserDict, deque
 from itertools import count
 from types import SimpleNamespace
@@ -16,7 +17,7 @@ import torch
 from PIL import Image
 
 from loaderlab import different, exact, within
-from loaderlab.timing.inputs import copied, fingerprint
+from loaderlab.timing.inputs import copied, fingerprint, size_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:The given NumPy array")
 
@@ -59,6 +60,18 @@ class Sample:
     pixels: np.ndarray
 
 
+@dataclasses.dataclass
+class WithLaterAttributes:
+    name: str
+
+    def __post_init__(self):
+        self.pixels, self.lock = np.ones(2), threading.Lock()  # a lock cannot be copied
+
+
+def ragged():
+    return torch.nested.nested_tensor([torch.ones(2), torch.ones(3)], layout=torch.jagged)
+
+
 def read_only():
     return np.frombuffer(bytes(bytearray([1, 2, 3])), np.uint8)
 
@@ -91,6 +104,12 @@ def table():
         (lambda: Sample(np.ones(2)), lambda x: x.pixels.fill(0)),
         (lambda: SimpleNamespace(pixels=np.ones(2)), lambda x: x.pixels.fill(0)),
         (lambda: SimpleNamespace(pixels=np.ones(2)), lambda x: setattr(x, "pixels", x.pixels * 2)),
+        (lambda: SimpleNamespace(targets=[{"box": np.ones(2)}]), lambda x: x.targets.pop()),
+        (lambda: torch.utils.data.TensorDataset(torch.ones(3)), lambda x: x.tensors[0].zero_()),
+        (lambda: WithLaterAttributes("a"), lambda x: x.pixels.fill(0)),
+        (lambda: UserDict(a=1), lambda x: x.update(a=2)),
+        (ragged, lambda x: x.values().zero_()),
+        (lambda: torch.ones(3).to(torch.float8_e4m3fn), lambda x: x.fill_(2)),
         (table, doubled_in_place),
         (table, lambda x: x.loc.__setitem__((1, "a"), 0.0)),
         (table, lambda x: x.loc.__setitem__((0, "b"), "z")),
@@ -272,3 +291,23 @@ def test_honest_versions_are_not_accused(x, answer):
     for old, new in honest:
         assert answer(old, new) == "identical"
     assert np.array_equal(x, before)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        torch.from_numpy,
+        Image.fromarray,
+        pd.DataFrame,
+        Sample,
+        lambda pixels: SimpleNamespace(frames=[pixels]),
+    ],
+)
+def test_whatever_is_copied_counts_towards_the_limit(wrap):
+    assert 10_000 <= size_of(wrap(np.zeros((100, 100), np.uint8))) <= 80_000
+
+
+@pytest.mark.parametrize("same", [exact, different("why", measure=False)])
+def test_an_output_that_checks_its_own_members_can_be_compared(same, answer):
+    pack, over = torch.nn.utils.rnn.pack_sequence, [[torch.ones(3), torch.ones(2)]]
+    assert answer(pack, pack, over=over, same=same) in ("identical", "differs (why)")

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 from loaderlab import compare, different, exact
@@ -131,6 +132,7 @@ def from_mmap(folder):
         lambda folder: {"x": np.load(folder / "a.npy", mmap_mode="r")},
         lambda folder: {"x": np.asarray(np.load(folder / "a.npy", mmap_mode="r"))[:]},
         from_mmap,
+        lambda folder: {"x": sliding_window_view(np.load(folder / "a.npy", "r"), (500, 500))[0, 0]},
         lambda folder: {"x": h5py.File(folder / "a.h5")["x"]},
         lambda folder: h5py.File(folder / "a.h5"),
         lambda folder: np.load(folder / "a.npz"),
@@ -195,3 +197,15 @@ def test_rows_that_were_copied_out_of_a_memory_map_are_not_copied_again(folder):
     mapped = np.load(folder / "a.npy", mmap_mode="r")
     rows = mapped[np.arange(400)], mapped[:400].copy(), mapped[:400] * 2
     assert bytes_allocated_by_a_timed_call(lambda: rows, lambda: rows) < 50_000
+
+
+def test_an_image_that_is_already_decoded_is_not_converted_on_the_clock(tmp_path):
+    paths = [tmp_path / "RGB.bmp", tmp_path / "L.bmp"]
+    for path in paths:
+        Image.new(path.stem, (500, 500)).save(path)
+
+    def as_rgb(path):
+        image = Image.open(path)
+        return image if image.mode == "RGB" else image.convert("RGB")
+
+    assert bytes_allocated_by_a_timed_call(as_rgb, as_rgb, over=paths) < 300_000

@@ -31,6 +31,10 @@ class Record:
     seconds: float = dataclasses.field(default=0.0, compare=False)
 
 
+def nested(*rows):
+    return torch.nested.nested_tensor(list(map(torch.tensor, rows)), layout=torch.jagged)
+
+
 def ragged(*rows):
     return np.array([np.array(row) for row in rows], object)
 
@@ -62,6 +66,11 @@ def ragged(*rows):
         (torch.eye(2).to_sparse(), torch.eye(2).flip(0).to_sparse()),
         (Image.new("L", (2, 2), 0), Image.new("L", (2, 2), 1)),
         (Image.new("P", (2, 2), "red"), Image.new("P", (2, 2), "blue")),
+        (Image.frombytes("P", (2, 1), b"\1\2"), Image.frombytes("P", (2, 1), b"\2\1")),
+        ({"image": ZEROS, "boxes": []}, {"image": ZEROS}),
+        ([[ZEROS], [], []], [[ZEROS]]),
+        (torch.zeros(2).to(torch.float8_e5m2), torch.ones(2).to(torch.float8_e5m2)),
+        (nested([1.0, 2.0], [3.0]), nested([1.0], [2.0, 3.0])),
         (Record(ZEROS), Record(ZEROS + 1)),
         (UserDict(a=ZEROS), UserDict(a=ZEROS + 1)),
         (np.ma.array([1, 2], mask=[0, 1]), np.array([1, 2])),
