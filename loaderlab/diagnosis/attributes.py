@@ -3,7 +3,7 @@
 import gc
 import inspect
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from types import FrameType, FunctionType, ModuleType
@@ -46,7 +46,7 @@ def _members(parent: Attribute) -> Iterator[Attribute]:
             yield Attribute(member, *inherited)
 
 
-def attributes(root: Any) -> list[Attribute]:
+def attributes(root: Any) -> Iterable[Attribute]:
     """What can be reached from `root`, nearest first. No property is evaluated."""
     found: dict[int, Attribute] = {}
     queue = deque([Attribute(root, "", type(root).__name__)])
@@ -58,4 +58,4 @@ def attributes(root: Any) -> list[Attribute]:
             if not (id(value) in found or isinstance(value, SKIPPED) or library_function):
                 found[id(value)] = attribute
                 queue += _members(attribute)
-    return list(found.values())
+    return found.values()

@@ -16,7 +16,7 @@ NOT_LIBRARIES = sys.stdlib_module_names | {"__main__"}
 
 def library_of(name: str) -> str:
     """The top-level package: "PIL" for "PIL.Image:open"."""
-    return name.partition(":")[0].partition(".")[0]
+    return re.split("[:.]", name)[0]
 
 
 def short_name(name: str) -> str:
@@ -43,7 +43,7 @@ def _instructions(code: CodeType, line: int) -> list[dis.Instruction]:
 
 
 def _values_on_line(frame: FrameType) -> Iterator[Any]:
-    variables, value = frame.f_globals | dict(frame.f_locals), None
+    variables, value = {**frame.f_globals, **frame.f_locals}, None
     for instruction in _instructions(frame.f_code, frame.f_lineno):
         operation, argument = instruction.opname, instruction.argval
         if operation in ("LOAD_ATTR", "LOAD_METHOD"):

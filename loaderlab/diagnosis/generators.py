@@ -37,7 +37,8 @@ class Draws:
 
     def __init__(self, generators: Sequence[Attribute], seen: set[tuple[Any, int, int]]) -> None:
         self.first = [(found.place, found.value, _state(found.value)) for found in generators]
-        self.seen, self.last = seen, set[Any]()
+        self.seen = seen
+        self.last: set[Any] = set()
 
     def happened(self) -> bool:
         """Whether any generator has been used since the last call."""

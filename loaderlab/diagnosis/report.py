@@ -99,9 +99,9 @@ def _parts(summary: Summary, watch: Watch) -> Iterator[str]:
             f"Each batch passes {counted(round(counts[COLLATING, 'tensors']), 'tensor')} and "
             f"{megabytes(counts[COLLATING, 'bytes returned'])} to the main process."
         )
-    read, returned = (
-        counts[LOADING, name] / (samples or 1) for name in ("bytes read", "bytes returned")
-    )
+    # The traced batches may be of another size than the average, as an epoch's last batch is.
+    traced = counts[LOADING, "samples"] or samples or 1
+    read, returned = (counts[LOADING, name] / traced for name in ("bytes read", "bytes returned"))
     reads = f"reads {megabytes(read)} from files and " if read > 1000 else ""
     yield f"Loading a {'sample' if samples else 'batch'} {reads}returns {megabytes(returned)}."
 

@@ -38,7 +38,7 @@ def contents(value: Any, depth: int = 5) -> Iterator[Any]:
 
 
 def _is_numbers(value: Any) -> bool:
-    return type(value) is list and len(value) > 0 and isinstance(value[0], NUMBERS)
+    return type(value) is list and bool(value) and isinstance(value[0], NUMBERS)
 
 
 def data_bytes(value: Any) -> int:

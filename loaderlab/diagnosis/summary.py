@@ -71,9 +71,10 @@ class Summary:
         """Share out a part's time. `plain` is its mean seconds, mostly from untraced batches."""
         trace, followed = Trace(), 0.0
         for timing in timings:
+            counts = timing.trace.counts
+            counts["samples"] = timing.samples
             for name, values in vars(timing.trace).items():
                 getattr(trace, name).update(values)
-            counts = timing.trace.counts
             followed += counts["calls"] / (timing.samples or 1) if counts["cut short"] else 1
         # Python spends time on calling the tracer, which would make its own loops look slower than
         # compiled code. The traced time beyond the plain time shows what each such event costs.

@@ -49,7 +49,7 @@ def _contents(value: Any) -> Iterator[Any]:
             yield from _contents(part)
 
 
-def size_of(value: Any) -> int:
+def size_of(value: Any) -> Any:
     """Roughly how many bytes `copied` would copy."""
     return sum(
         (part.numel() if is_tensor(part) else np.prod(getattr(part, "size", 0)))

@@ -225,6 +225,12 @@ def test_bytes_read_stand_beside_bytes_returned(tmp_path, made):
         assert re.search(r"reads 3\.[2-4]\d MB", text)
 
 
+@pytest.mark.parametrize("budget", [0.02, 0.05, 0.1, 0.2])
+def test_the_bytes_of_a_sample_are_right_when_the_last_batch_is_short(budget, made):
+    loader = DataLoader(made(lambda i: np.sort(VALUES[:50_000]), 33), 16)
+    assert "Loading a sample returns 0.400 MB" in str(diagnose(loader, budget=budget))
+
+
 OWN_GENERATOR = np.random.default_rng(0)
 DRAWS = {
     "Python": lambda: random.random(),
@@ -236,7 +242,7 @@ DRAWS = {
 
 
 def cache_sentence(load, made):
-    text = " ".join(str(diagnose(DataLoader(made(load, 100), 4), budget=0.2)).split())
+    text = " ".join(str(diagnose(DataLoader(made(load, 100), 4), budget=0.6)).split())
     return text.partition("loading time, ")[2]
 
 

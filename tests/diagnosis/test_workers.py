@@ -151,7 +151,7 @@ class Names(Dataset):
 @forked
 @pytest.mark.parametrize("pack", [list, lambda names: pd.Series(names, dtype=object)])
 def test_python_objects_that_workers_copy_are_found(pack, faults):
-    found = faults(DataLoader(Names(pack), 256, shuffle=True, **KEPT), 1)
+    found = faults(DataLoader(Names(pack), 256, shuffle=True, **KEPT), 2)
     assert list(found) == ["workers copy the dataset"] and "self.names = pack(" in str(found)
 
 
