@@ -58,5 +58,7 @@ function adaptSearch() {
 // This listener is added before that of Sphinx, so it runs before the search does.
 document.addEventListener("DOMContentLoaded", () => {
   linkPictures();
+  // Sphinx raises an error when it highlights a search's word in the title of an icon.
+  document.querySelectorAll("svg title").forEach((title) => title.remove());
   if (typeof Search !== "undefined") adaptSearch();
 });

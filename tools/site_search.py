@@ -25,6 +25,9 @@ class Builder(StandaloneHTMLBuilder):
 
     def index_page(self, pagename: str, doctree: nodes.document, title: str) -> None:
         page = _without_details(doctree)
+        if pagename == "docs/teaching":  # it gives away results, so only its title can be found
+            page.clear()
+            page += nodes.title(text=title)
         page += nodes.paragraph(text=" ".join(self.config.keywords.get(pagename, ())))
         super().index_page(pagename, page, title)
 

@@ -94,8 +94,8 @@ def project(browser, tmp_path_factory):
     nbformat.write(new_notebook(cells=cells, metadata=metadata), root / "notebooks/99_extra.ipynb")
     back = "# A bilby\n\nIt is in [a lesson](../notebooks/99_extra.ipynb), as `np.bilby`.\n"
     (root / "docs/extra.md").write_bytes(back.encode())
-    with open(root / "docs/teaching.md", "ab") as teaching:
-        teaching.write(ANSWERS.encode())
+    with open(root / "docs/checklist.md", "ab") as checklist:
+        checklist.write(ANSWERS.encode())
     subprocess.run([sys.executable, root / "tools/build_site.py"], check=True)
     return root
 
@@ -157,7 +157,19 @@ def test_search_works_on_a_site_that_is_opened_from_a_disk(page, project):
 def test_answers_and_comments_are_not_found_and_the_text_after_them_is(page, site):
     page.goto(f"{site}/search.html")
     assert page.evaluate(SEARCH, HIDDEN) == [[]] * len(HIDDEN)
-    assert page.evaluate(SEARCH, ["numbat", "wombat"]) == [["docs/teaching"]] * 2
+    assert page.evaluate(SEARCH, ["numbat", "wombat"]) == [["docs/checklist"]] * 2
+
+
+def test_the_teaching_page_is_found_only_by_its_title(page, site):
+    page.goto(f"{site}/search.html")
+    by_title, *others = page.evaluate(SEARCH, ["teaching", "memory leak", "misconceptions"])
+    assert "docs/teaching" in by_title and "docs/teaching" not in sum(others, [])
+
+
+@pytest.mark.parametrize("words", ["H.264", "light", "contents"])
+def test_a_word_that_is_also_in_an_icon_is_highlighted_without_error(words, page, site):
+    search(page, site, words).first.locator("a").click()
+    page.locator("article .highlighted").first.wait_for(state="attached")
 
 
 @pytest.mark.parametrize("word", ["quokka", "wombat"])
