@@ -20,15 +20,17 @@ IMPORT_ALL = """
 import importlib, os, sys
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 for name in sys.argv[1:]:
-    print(name, flush=True)
+    print("importing", name, flush=True)
     importlib.import_module(name)
+print("all", len(sys.argv[1:]), "import")
 """
 USE_OPENCV = """
+print("decoding and resizing", flush=True)
 import cv2, numpy
 assert hasattr(cv2, "IMREAD_COLOR_RGB"), f"OpenCV {cv2.__version__} is older than 4.11"
 _, data = cv2.imencode(".jpg", numpy.full((16, 16, 3), (255, 0, 0), numpy.uint8))
 assert cv2.resize(cv2.imdecode(data, cv2.IMREAD_COLOR_RGB), (1, 1)).argmax() == 2, "wrong pixels"
-print(cv2.__version__)
+print(cv2.__version__, "decodes and resizes")
 """
 USE_WORKERS = """
 import loaderlab, torch
@@ -42,19 +44,12 @@ assert [int(batch[0, 0]) for batch in loader] == [0, 1, 4, 9]
 """
 
 
-def _libraries() -> str:
-    # In another process, since a broken library can crash rather than raise.
-    child = run_python(IMPORT_ALL, *MODULES)
+def _in_new_process(code: str, *arguments: str) -> str:
+    """A broken library can crash rather than raise, so the code prints each step before it."""
+    child = run_python(code, *arguments)
     if child.failure:
-        raise RuntimeError(f"{child.last_line} does not import: {child.failure}")
-    return f"all {len(MODULES)} import"
-
-
-def _opencv() -> str:
-    child = run_python(USE_OPENCV)
-    if child.failure:
-        raise RuntimeError(child.failure)
-    return f"{child.last_line} decodes and resizes"
+        raise RuntimeError(f"{child.last_line}: {child.failure}")
+    return child.last_line
 
 
 def _in_kernel(code: str) -> str:
@@ -90,9 +85,9 @@ def _model() -> str:
 
 # Name, test, whether the course needs it, and the fix.
 CHECKS: list[tuple[str, Callable[[], str], bool, str]] = [
-    ("libraries", _libraries, True,
+    ("libraries", lambda: _in_new_process(IMPORT_ALL, *MODULES), True,
      "Install into a new environment. In a clone, delete .venv and run `python start.py check`."),
-    ("OpenCV", _opencv, True,
+    ("OpenCV", lambda: _in_new_process(USE_OPENCV), True,
      "`pip uninstall` every opencv package, then `pip install opencv-python-headless`."),
     ("kernel", lambda: _in_kernel("import helpers"), True,
      "`pip install --force-reinstall ipykernel`, and let Python use 127.0.0.1 in your firewall."),

@@ -1,12 +1,21 @@
 """Write files without losing anyone's work."""
 
+import os
 from collections.abc import Mapping
 from itertools import count
 from pathlib import Path
 
+from . import UsageError
+
 EXECUTED = "loaderlab_executed"  # in the metadata of a notebook that `run` wrote, and may replace
 SIGNATURE = '<meta name="generator" content="loaderlab">'  # likewise, of a report
 COURSE_COPY = "course-copy"  # the folder that the executed notebooks link into
+
+
+def refuse_inside(out: Path, folder: Path | None, what: str) -> None:
+    """Refuse to write into a folder that holds `what`, such as "your images"."""
+    if folder and out.resolve().is_relative_to(folder.resolve()):
+        raise UsageError(f"{out} is inside the folder of {what}; choose another folder")
 
 
 def replace(path: Path, content: str | bytes) -> None:
@@ -26,7 +35,7 @@ def create(folder: Path, contents: Mapping[str, str | bytes]) -> list[str]:
     """Write those of these files that are missing. Returns the names of the others."""
     kept = []
     for name, content in contents.items():
-        if (folder / name).exists() or (folder / name).is_symlink():
+        if os.path.lexists(folder / name):
             kept.append(name)
         else:
             replace(folder / name, content)

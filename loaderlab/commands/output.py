@@ -15,9 +15,8 @@ from . import UsageError, course, files, report, result_files
 
 def check_folder(out: Path, images: Path | None, lessons: Sequence[Path]) -> None:
     """Refuse a folder where work could be lost."""
-    for folder, what in ((NOTEBOOKS, "the course's notebooks"), (images, "your images")):
-        if folder and out.resolve().is_relative_to(folder.resolve()):
-            raise UsageError(f"{out} is inside the folder of {what}; choose another --out")
+    files.refuse_inside(out, NOTEBOOKS, "the course's notebooks")
+    files.refuse_inside(out, images, "your images")
     for existing in (out / lesson.name for lesson in lessons):
         if existing.exists() and files.EXECUTED.encode() not in existing.read_bytes():
             raise UsageError(f"{existing} was not written by `run`; choose another --out")
@@ -26,8 +25,9 @@ def check_folder(out: Path, images: Path | None, lessons: Sequence[Path]) -> Non
         files.replace(probe := out / f".{os.getpid()}", "")  # tempfile can hang here on Windows
         probe.unlink()
     except OSError as error:
-        cause = f"{out} cannot be written to ({error.strerror})"
-        raise UsageError(f"{cause}; choose another --out") from error
+        raise UsageError(
+            f"{out} cannot be written to ({error.strerror}); choose another --out"
+        ) from error
 
 
 def write_notebook(path: Path, notebook: nbformat.NotebookNode, lessons: Sequence[Path]) -> None:

@@ -11,8 +11,7 @@ from . import UsageError, files
 
 
 def pack(images: Path, folder: Path, short_side: int | None = None) -> int:
-    if folder.resolve().is_relative_to(images.resolve()):
-        raise UsageError(f"{folder} is inside the folder of your images; choose another")
+    files.refuse_inside(folder, images, "your images")
     try:
         check_settings(folder, short_side)  # before the scan, which can take minutes
         scan = scan_images(images, limit=None)

@@ -70,9 +70,10 @@ class Row:
             if (those := [machine for machine in results if outcome(results[machine]) == name])
         }
         self.worst = next(iter(self.outcomes))
-        failed = [each for each in machines if (first.lesson, first.own_images) in each.failed]
-        self.failed = [machine for machine in failed if machine not in results]
-        self.failed_later = [machine for machine in failed if machine in results]
+        # A run on the reader's own images also makes comparisons on the sample.
+        runs = {(first.lesson, first.own_images), (first.lesson, True)}
+        self.failed = [m for m in machines if m not in results and runs.intersection(m.failed)]
+        self.failed_later = [machine for machine in results if results[machine].lesson_failed]
         groups: dict[Conditions, Group] = {}
         for machine, result in sorted(results.items(), key=lambda item: -item[1].speedup.mid):
             group = groups.setdefault(result.conditions, Group(result.conditions, [], []))

@@ -37,6 +37,7 @@ class Measurement:
     reported: float | str | None
     same: str
     conditions: Conditions
+    lesson_failed: bool  # later in the same run
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -114,7 +115,7 @@ def _date(stored: Any) -> str:
         return ""
 
 
-def _measurement(record: dict[str, Any], data: str, quick: bool) -> Measurement:
+def _measurement(record: dict[str, Any], data: str, quick: bool, failed: list[str]) -> Measurement:
     speedup = Speedup(*map(record["speedup"].get, Speedup._fields))
     reported = record.get("reported")
     # A schema cannot compare two fields, and lets NaN through.
@@ -129,6 +130,7 @@ def _measurement(record: dict[str, Any], data: str, quick: bool) -> Measurement:
         reported,
         record.get("same") or "not recorded",
         Conditions(record.get("data") or data, record.get("lesson_version") or "unknown", quick),
+        record["lesson"] in failed,
     )
 
 
@@ -139,15 +141,18 @@ def parse(document: Any) -> Run:
     data, records = document["data"], document["comparisons"]
     data_id = data.get("id") or f"{data.get('images')}-{_digest(data)}"
     entries = [entry for entry in document.get("lessons") or () if "lesson" in entry]
+    failed = [entry["lesson"] for entry in entries if entry.get("status") == "failed"]
     return Run(
         given_label=(document.get("label") or "").strip(),
         machine=document["machine"],
         machine_id=document.get("machine_id"),
         date=_date(document.get("date")),
         own_images=data.get("images") == "own",
-        measurements=[_measurement(each, data_id, bool(document.get("quick"))) for each in records],
+        measurements=[
+            _measurement(each, data_id, bool(document.get("quick")), failed) for each in records
+        ],
         lessons=sorted({entry["lesson"] for entry in entries + records}),
-        failed=[entry["lesson"] for entry in entries if entry.get("status") == "failed"],
+        failed=failed,
         # Not of the label, so that a renamed copy is not counted as a second machine.
         digest=_digest({**document, "label": None}),
     )

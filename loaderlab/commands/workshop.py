@@ -8,7 +8,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from ..system.locations import INSTALLED, NOTEBOOKS
-from . import UsageError, course, files, kernel
+from . import course, files, kernel
 
 
 def split(notebook: NotebookNode, lesson: str) -> dict[str, str]:
@@ -36,8 +36,7 @@ def split(notebook: NotebookNode, lesson: str) -> dict[str, str]:
 
 def workshop(folder: Path) -> int:
     """The command. Returns its exit status."""
-    if folder.resolve().is_relative_to(NOTEBOOKS):
-        raise UsageError(f"{folder} is inside the course's own notebooks; choose another folder")
+    files.refuse_inside(folder, NOTEBOOKS, "the course's notebooks")
     contents: dict[str, Any] = course.copy()
     for path in course.lessons():
         notebook = nbformat.reads(contents[path.name], as_version=4)

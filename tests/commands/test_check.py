@@ -17,7 +17,7 @@ def test_check_names_what_is_broken_and_passes_the_rest(monkeypatch, capsys, tmp
     (tmp_path / "helpers.py").write_bytes(b"raise SystemExit('a project of my own')")
     assert main(["check"]) == 1
     said = capsys.readouterr().out
-    assert said.count("FAILED") == 1 and "no_such_library does not import" in said
+    assert said.count("FAILED") == 1 and "importing no_such_library: ModuleNotFoundError" in said
     assert "workers     ok" in said and "model       warning" in said
 
 

@@ -70,6 +70,7 @@ def test_a_row_accounts_for_every_machine_and_pools_only_right_answers(read):
     ("fourth", "said"),
     [
         (failure_of("d"), "held on 3 of the 3 that ran it; 1 failed 1.30x"),
+        (failure_of("d", own="own-1"), "held on 3 of the 3 that ran it; 1 failed 1.30x"),
         (failure_of("d", "07_x"), "held on 3 of the 3 that ran it; 1 did not run it"),
         (
             run_of("d", lessons=[{"lesson": LESSON, "status": "failed"}]),
@@ -82,6 +83,18 @@ def test_a_finding_holds_only_where_it_ran(fourth, said, read):
     page = read(files | {"d.json": fourth})
     assert said in page.rows[0] and "everywhere" not in page.text
     assert "1 of 1 finding held on every machine that ran it. 1 lesson failed" in page.top
+
+
+def test_a_figure_is_not_blamed_for_the_failure_of_another_run(read):
+    on_the_sample = run_of("me", day=2, data={"images": "own", "id": "own-1"})
+    (row,) = read({"1.json": failure_of("me"), "2.json": on_the_sample}).rows
+    assert "held 1.30x" in row and "failed" not in row
+
+
+def test_the_wrong_answers_of_one_sweep_take_one_line(read):
+    wrong = run_of("")["comparisons"][0] | {"same": "not the same"}
+    sweep = [wrong | {"id": f"size/{size}"} for size in range(5)]
+    assert read({"1.json": run_of("me", comparisons=sweep)}).top.count("Answer not the same") == 1
 
 
 @pytest.mark.parametrize("days", [(1, 2), (2, 1)])
