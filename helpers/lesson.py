@@ -79,11 +79,13 @@ class Lesson:
 
         Example: `with lesson.own_file(FILE, example) as path: ...`
         """
-        chosen = Path(path or example).expanduser()
+        chosen = Path(os.path.expanduser(path or example))
         try:
             yield chosen
         except Exception as error:  # each library raises its own kinds
-            cause = " ".join(str(error).split()) if chosen.is_file() else "there is no such file"
+            cause = " ".join(str(error).split()) or type(error).__name__
+            if not chosen.is_file():
+                cause = "it is a folder" if chosen.is_dir() else "there is no such file"
             print(f"{chosen.name} cannot be used: {cause}")
 
     def photos(
@@ -165,7 +167,10 @@ class Lesson:
         """Record times that a lesson worked out itself, for a version too slow to finish."""
         answer = Answer(*["identical" if same else "not the same"] * 2)
         result = Comparison(seconds, dict.fromkeys(seconds, answer), per=1)
-        result.remarks, data = Remarks(**remarks), origins.of(file, self.scratch).id
+        result.remarks, data = (
+            Remarks(**remarks, how="projected"),
+            origins.of(file, self.scratch).id,
+        )
         lesson_io.record(result, lesson=self._name, id=id, data=data, threads={"torch": 1})
         return result
 

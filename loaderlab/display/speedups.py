@@ -11,7 +11,19 @@ from matplotlib.figure import Figure
 from ..timing.comparison import Comparison
 from ..timing.statistics import MARGIN, Speedup
 from . import units
-from .style import BLUE, GREY, MARKERS, PALETTE, REPORTED, STYLE, WIDTH, plain_ticks, publish
+from .style import (
+    BLUE,
+    GREY,
+    MARKERS,
+    PALETTE,
+    REPORTED,
+    STYLE,
+    WIDTH,
+    name_rows,
+    new_chart,
+    plain_ticks,
+    publish,
+)
 
 SLANTED: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
 
@@ -27,20 +39,28 @@ def _ratio_axis(axes: Axes, values: Sequence[float], along: str) -> None:
     line(1, color=GREY, linewidth=0.8)
 
 
-def _reach(speedups: Sequence[Speedup]) -> list[list[float]]:
-    return [[s.mid - s.low for s in speedups], [s.high - s.mid for s in speedups]]
+def _reach(speedups: Sequence[Speedup]) -> np.ndarray:
+    """How far each interval reaches below its middle, and above it."""
+    return np.diff(speedups).T
 
 
 @matplotlib.rc_context(STYLE)
 def speedups(rows: Sequence[tuple[str, Speedup, float | str | None]], label: str) -> Figure:
     """One row each: a name, a measured speed-up with its interval, and any reported figure."""
-    figure = Figure(figsize=(WIDTH, 1.05 + 0.27 * len(rows)))
-    axes = figure.subplots()
+    figure, axes = new_chart("", 1.05 + 0.27 * len(rows))
     names, measured, _ = zip(*rows, strict=True)
     claims = {row: c for row, (_, _, c) in enumerate(rows) if isinstance(c, int | float)}
-    mids, places = [speedup.mid for speedup in measured], range(len(rows))
-    style: dict[str, Any] = {"fmt": "o", "capsize": 3, "markersize": 5, "color": BLUE}
-    axes.errorbar(mids, places, xerr=_reach(measured), label="measured, with 95% interval", **style)
+    mids = [speedup.mid for speedup in measured]
+    axes.errorbar(
+        mids,
+        range(len(rows)),
+        xerr=_reach(measured),
+        label="measured, with 95% interval",
+        fmt="o",
+        capsize=3,
+        markersize=5,
+        color=BLUE,
+    )
     if claims:
         axes.plot(
             [*claims.values()], [*claims], "D", color=REPORTED, mfc="none", ms=7, label="reported"
@@ -48,8 +68,8 @@ def speedups(rows: Sequence[tuple[str, Speedup, float | str | None]], label: str
     for row, mid in enumerate(mids):
         axes.text(1.02, row, units.ratio(mid), va="center", transform=axes.get_yaxis_transform())
     _ratio_axis(axes, [*np.ravel(measured), *claims.values()], "x")
-    axes.set_yticks(places, names)
-    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel=label)
+    name_rows(axes, names)
+    axes.set_xlabel(label)
     axes.grid(axis="y")
     figure.legend(loc="outside upper right", ncols=3, borderpad=0)
     return figure
@@ -70,10 +90,9 @@ def sweep(
     left, right = figure.subplots(1, 2)
     places = np.array(list(results) if numeric else range(len(results)), float)
     times = {
-        name: np.array([r.seconds(name) for r in results.values()])
+        name: np.divide([r.seconds(name) for r in results.values()], places if cost_per else 1)
         for name in [first.baseline, *first.rivals]
     }
-    times = {name: seconds / (places if cost_per else 1) for name, seconds in times.items()}
     shortest, longest = np.min(list(times.values())), np.max(list(times.values()))
     unit, size = (
         ("ms", 1e-3) if longest > 1e-3 else ("µs", 1e-6) if shortest > 1e-6 else ("ns", 1e-9)
@@ -113,7 +132,7 @@ def sweep(
     plain_ticks(left.yaxis, shortest, longest)
     right.set(
         ylabel="speed-up (log scale)",
-        title="Bars: 95% confidence intervals\n(most are too short to see)",
+        title="Error bars: 95% confidence intervals\n(most are too short to see)",
         xmargin=0.12,
     )
     _ratio_axis(right, extent, "y")
@@ -136,8 +155,8 @@ def sweep(
 @matplotlib.rc_context(STYLE)
 def rounds(results: Mapping[str, Comparison], title: str) -> None:
     """For each comparison's first rival: every round's ratio, and the interval drawn from them."""
-    figure = Figure(figsize=(WIDTH, 1.3 + 0.85 * len(results)))
-    axes, rng, extent = figure.subplots(), np.random.default_rng(0), []
+    figure, axes = new_chart(title, 1.3 + 0.85 * len(results))
+    rng, extent = np.random.default_rng(0), []
     for row, result in enumerate(results.values()):
         ratios, speedup = result.ratios(result.rivals[0]), result.speedup(result.rivals[0])
         heights = row + rng.uniform(-0.3, 0.3, len(ratios))
@@ -145,12 +164,8 @@ def rounds(results: Mapping[str, Comparison], title: str) -> None:
         bar = axes.errorbar([speedup.mid], [row], xerr=_reach([speedup]), fmt="k|", capsize=9)
         extent += [*ratios, *speedup]
     _ratio_axis(axes, extent, "x")
-    axes.set_yticks(range(len(results)), list(results))
-    axes.set(
-        xlabel="speed-up of the second version (log scale; grey: within 5% of no change)",
-        ylim=(len(results) - 0.5, -0.5),
-    )
-    figure.suptitle(title)
+    name_rows(axes, results)
+    axes.set_xlabel("speed-up of the second version (log scale; grey: within 5% of no change)")
     names = ["one round", "their median, with its 95% interval"]
     handles: list[Any] = [dots, bar]
     figure.legend(handles, names, loc="outside lower center", ncols=2)

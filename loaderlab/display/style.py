@@ -1,11 +1,13 @@
 """One style for every chart, and a compact way to put a chart into a notebook."""
 
 import io
+from collections.abc import Collection
 from typing import Any
 
 import matplotlib
 from cycler import cycler
 from matplotlib import ticker
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from PIL import Image
@@ -36,6 +38,18 @@ STYLE: dict[Any, Any] = {
 
 def apply_style() -> None:
     matplotlib.rcParams.update(STYLE)
+
+
+def new_chart(title: str, height: float) -> tuple[Figure, Axes]:
+    """A figure of the course's width, with one pair of axes. `height` is in inches."""
+    figure = Figure(figsize=(WIDTH, height))
+    figure.suptitle(title)
+    return figure, figure.subplots()
+
+
+def name_rows(axes: Axes, names: Collection[str]) -> None:
+    """Label the rows 0, 1, 2 and so on, from the top down."""
+    axes.set(yticks=range(len(names)), yticklabels=list(names), ylim=(len(names) - 0.5, -0.5))
 
 
 def encode(figure: Figure, *, photographic: bool = False) -> bytes:
@@ -73,8 +87,7 @@ def plain_ticks(axis: Axis, low: float, high: float, suffix: str = "") -> None:
         (1.0,) if span > 150 else (1.0, 2.0, 5.0) if span > 6 else (1.0, 1.5, 2.0, 3.0, 5.0, 7.0)
     )
     rounded = ticker.MaxNLocator(6, steps=[1, 2, 5, 10])
-    axis.set_major_locator(ticker.LogLocator(subs=steps) if span > 2.5 else rounded)
+    base = 100 if span > 2e4 else 10  # every decade's label would not fit
+    axis.set_major_locator(ticker.LogLocator(base, steps) if span > 2.5 else rounded)
     axis.set_minor_locator(ticker.NullLocator())
-    if span > 2e4:  # every decade's label would not fit
-        axis.set_major_locator(ticker.LogLocator(base=100))
     axis.set_major_formatter(lambda value, _: f"{value:,.10g}{suffix}")

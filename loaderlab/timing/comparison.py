@@ -18,11 +18,13 @@ class Remarks(NamedTuple):
         data: The name of the data, for the line above the table.
         reported: A published speed-up, or "faster", by version.
         at_least: The speed-up that a version must reach. A line is printed only if it does not.
+        how: "measured", or "projected" if a time was estimated from a part of the work.
     """
 
     data: str | None = None
     reported: Mapping[str, float | str] = {}
     at_least: Mapping[str, float] = {}
+    how: str = "measured"
 
 
 class Comparison:
@@ -86,8 +88,8 @@ class Comparison:
         for name, claim in self.remarks.reported.items():
             speedup = self.speedup(name)
             yield (
-                f"{name}: reported {units.claim(claim)}, measured {units.ratio(speedup.mid)}: "
-                f"{against_report(speedup, claim)}"
+                f"{name}: reported {units.claim(claim)}, {self.remarks.how} "
+                f"{units.ratio(speedup.mid)}: {against_report(speedup, claim)}"
             )
         for name, factor in self.remarks.at_least.items():
             if self.speedup(name).mid < factor:

@@ -1,5 +1,6 @@
 """The last section of some lessons, on files as readers really have them."""
 
+import os
 import re
 import zipfile
 
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 import tifffile
 from nbformat.v4 import new_code_cell, new_notebook
+from PIL import Image
 
 from helpers import sample
 from loaderlab.commands import course, kernel
@@ -23,7 +25,10 @@ def tiffs(folder):
     tifffile.imwrite(folder / "stack.ome.tif", np.stack([RGB[..., 0]] * 5), ome=True)
     tifffile.imwrite(folder / "small.tif", RGB[:99, :99])
     (folder / "photo.tif").write_bytes(sample.web()[0].read_bytes())
+    Image.fromarray(RGB).save(folder / "cut.tif", compression="tiff_lzw")  # its index is last
+    os.truncate(folder / "cut.tif", 100_000)
     return {
+        "cut.tif": "(?s).*cut.tif cannot be used: it has no image in it, so it may be truncated",
         "strips é.tif": TIMED,
         "deep.tiff": r"(?s).*\(800, 600\) uint16.*identical",
         "stack.ome.tif": TIMED,
@@ -40,13 +45,22 @@ def for_astype(folder):
         compression="zlib",
         data=iter([np.zeros((8000, 8000), np.uint8)] + [None] * 24),
     )
+    with tifffile.TiffWriter(folder / "thumbnail first.tif") as file:
+        file.write(RGB[:90, :110])
+        file.write(RGB)
     return tiffs(folder) | {
-        "huge.tif": "(?s).*cannot be used: even its smallest level takes 1,600 MB"
+        "huge.tif": "(?s).*cannot be used: even its smallest level takes 1,600 MB",
+        "thumbnail first.tif": r"(?s).*an image of \(800, 600, 3\).*identical",
     }
 
 
 def for_crops(folder):
-    return tiffs(folder) | {"small.tif": "(?s).*small.tif cannot be used: it is under 448 pixels"}
+    tifffile.imwrite(folder / "half.tif", RGB, compression="lzw", rowsperstrip=16)
+    os.truncate(folder / "half.tif", 100_000)
+    return tiffs(folder) | {
+        "small.tif": "(?s).*small.tif cannot be used: it is under 448 pixels",
+        "half.tif": "(?s).*half.tif cannot be used",
+    }
 
 
 def arrays(folder):
@@ -61,12 +75,12 @@ def arrays(folder):
     return {
         "foreign.npy": r"(?s)\(90, 600, 3\) >f4 column by column.*identical",
         "mask.npy": TIMED,
-        "both.npz": r"(?s)\(90, 600, 3\) uint8.*identical",
+        "both.npz": r"(?s)Using images.*'labels'.*NAME.*\(90, 600, 3\) uint8.*identical",
         "large.npy": r"(?s).*values of shape \(625, 1250\).*identical",
         "objects.npy": "objects.npy cannot be used: .*Python objects",
         "names.npy": "(?s).*does not hold real numbers",
         "table.csv": "table.csv cannot be used: its name must end in .npy or .npz",
-        "empty.npz": "empty.npz cannot be used",
+        "empty.npz": r"(?s)Using nothing.*empty.npz cannot be used",
     }
 
 
@@ -81,11 +95,17 @@ def hdf5(folder):
         file["values"] = np.arange(9)
     with h5py.File(folder / "plain.h5", "w") as file:
         file["table"] = RGB[..., 0]
+    with h5py.File(folder / "tall.h5", "w") as file:
+        file["signals"] = np.zeros((2_000_000, 3), np.uint8)
+    with h5py.File(folder / "master.h5", "w") as file:
+        file["mask"], file["data"] = RGB[:9, :9], h5py.ExternalLink("plain.h5", "/table")
     (folder / "text.h5").write_bytes(b"not HDF5")
     return {
         "nested.h5": r"(?s)/run/movie \(800, 600, 3\) uint8 chunks \(50, 50, 1\).*identical",
         "huge.h5": r"(?s)/volume \(100000, 2000, 2000\).*identical",
         "plain.h5": TIMED,
+        "tall.h5": r"(?s).*a trace of \(10000, 3\).*identical",
+        "master.h5": r"(?s)/table \(800, 600\).*identical",
         "flat.h5": "flat.h5 cannot be used: it has no array of numbers",
         "text.h5": "text.h5 cannot be used: .*signature",
     }
@@ -97,6 +117,7 @@ def clips(folder):
         "other.mkv": "mpeg4",
         "web.webm": "libvpx",
         "short.mp4": "mpeg4",
+        "broadcast.ts": "libx264",
     }
     for name, codec in kinds.items():
         with av.open(folder / name, "w") as container:
@@ -108,6 +129,7 @@ def clips(folder):
             container.mux(stream.encode())
     (folder / "text.mp4").write_bytes(b"not a video")
     refused = {
+        "broadcast.ts": "(?s).*cannot be used: a seek in it can go past the wanted time",
         "short.mp4": ".*fewer than 16 frames",
         "text.mp4": "text.mp4 cannot be used: .*Invalid data",
     }
@@ -121,6 +143,7 @@ def clips(folder):
 def test_a_file_is_timed_or_refused_with_its_reason_and_never_changed(lesson, write, tmp_path):
     (folder := tmp_path / "mine").mkdir()
     expected = write(folder) | {"absent.npy": "absent.npy cannot be used: there is no such file"}
+    expected["."] = "mine cannot be used: it is a folder"
     before = {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in folder.iterdir()}
     cells = course.read(course.lessons([lesson])[0]).cells
     (own,) = [cell.source for cell in cells if "own-file" in cell.metadata.get("tags", ())]
