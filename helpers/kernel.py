@@ -3,14 +3,20 @@
 import signal
 import traceback
 from functools import cache
+from os import getpid
 from typing import Any
+
+KERNEL_PID = getpid()
 
 
 def _interrupt(*_: Any) -> None:
-    # The workers get the interrupt too. torch reports their death by raising from its handler of
-    # SIGCHLD, which stops the kernel if no cell is running. A loader notices it without that.
-    signal.signal(signal.SIGCHLD, lambda *_: None)
-    raise KeyboardInterrupt
+    # Forked workers inherit this handler and must not react. One could stop while it holds a lock
+    # or, just after the fork, go on as a second kernel.
+    if getpid() == KERNEL_PID:
+        # Spawned workers do stop. torch reports their death by raising from its handler of SIGCHLD,
+        # which stops the kernel if no cell is running. A loader notices it without that.
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        raise KeyboardInterrupt
 
 
 def _show_error(shell: Any, kind: type, error: Exception, trace: Any, tb_offset: Any) -> None:

@@ -80,3 +80,32 @@ def test_a_mistaken_call_gets_a_message_and_the_readers_own_error_a_traceback(ca
         assert len(lines) == 2 and "%tb" in lines[0] and brief in lines[1]
     else:
         assert len(lines) > 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the lessons fork their workers only on Linux")
+def test_persistent_workers_still_work_after_another_cell_is_interrupted(kernel):
+    manager, client = kernel
+    assert run(client, "kept = loaders.with_workers([1, 2], 1); list(kept)")["status"] == "ok"
+
+    def interrupt_once_started(message):
+        if message["content"].get("name") == "stdout":
+            manager.interrupt_kernel()
+
+    waiting = "import threading; print(end='.', flush=True); threading.Event().wait()"
+    assert run(client, waiting, interrupt_once_started)["ename"] == "KeyboardInterrupt"
+    assert run(client, "assert len(list(kept)) == 2; del kept")["status"] == "ok"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the lessons fork their workers only on Linux")
+def test_a_worker_that_is_interrupted_as_it_starts_does_not_become_a_second_kernel(kernel):
+    forking = """
+import os, signal
+if not (child := os.fork()):
+    try:
+        signal.raise_signal(signal.SIGINT)
+        os._exit(0)
+    finally:
+        os._exit(1)
+assert os.waitpid(child, 0)[1] == 0
+"""
+    assert run(kernel[1], forking)["status"] == "ok"
