@@ -17,10 +17,8 @@ def touched(path: Path, where: Any) -> np.ndarray:
             size = data.nbytes // len(data)
             starts = data.id.get_offset() + size * np.arange(len(data)).reshape(-1, 1, 1)
         else:  # the chunks are not compressed, so they all have one size
-            size, starts = (
-                data.id.get_chunk_info(0).size,
-                np.zeros(-(-np.array(data.shape) // data.chunks)),
-            )
+            size = data.id.get_chunk_info(0).size
+            starts = np.zeros(-(-np.array(data.shape) // data.chunks))
             for index in range(starts.size):
                 chunk = data.id.get_chunk_info(index)
                 starts[*np.array(chunk.chunk_offset) // data.chunks] = chunk.byte_offset

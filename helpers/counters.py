@@ -16,8 +16,7 @@ import psutil
 
 def _traced_peak(function: Callable[..., Any], *arguments: Any) -> int:
     was_tracing = tracemalloc.is_tracing()
-    if not was_tracing:
-        tracemalloc.start()
+    tracemalloc.start()  # which does nothing if it is running
     held, earlier_peak = tracemalloc.get_traced_memory()
     tracemalloc.reset_peak()
     try:

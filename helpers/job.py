@@ -43,9 +43,6 @@ def requirements(scratch: Path, then_delete: bool = False) -> dict[str, Callable
             epochs.append((images, given, np.rint(COUNT * turns).astype(int) % COUNT))
         return expect((images.shape[1:], images.dtype.name), ((3, 64, 64), "float32"))
 
-    def repeats() -> int:
-        return 3 * COUNT - len({image.tobytes() for images, _, _ in epochs for image in images})
-
     return {
         "give float32 images of 3 x 64 x 64": run,
         "give values from 0 to 1": lambda: expect(epochs[0][0].max().item(), 0.5, within=0.5),
@@ -56,5 +53,7 @@ def requirements(scratch: Path, then_delete: bool = False) -> dict[str, Callable
             (np.take(labels, numbers) == given).all() for _, given, numbers in epochs
         ),
         "shuffle again in each epoch": lambda: len({tuple(epoch[2]) for epoch in epochs}) == 3,
-        "augment again in each epoch": lambda: not repeats(),
+        "augment again in each epoch": lambda: (
+            len({image.tobytes() for images, _, _ in epochs for image in images}) == 3 * COUNT
+        ),
     }

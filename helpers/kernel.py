@@ -23,6 +23,8 @@ def _show_error(shell: Any, kind: type, error: Exception, trace: Any, tb_offset:
     *_, (frame, _) = traceback.walk_tb(trace)
     ours = frame.f_globals.get("__name__", "").startswith(("loaderlab", "helpers"))
     shell.showtraceback(exception_only=ours or "unexpected keyword" in str(error))
+    if kind is KeyboardInterrupt:  # or the stored traceback would keep a loader's workers running
+        traceback.clear_frames(trace)
 
 
 @cache
@@ -31,7 +33,7 @@ def prepare() -> None:
     from IPython import get_ipython
 
     if shell := get_ipython():
-        shell.set_custom_exc((TypeError, ValueError), _show_error)
+        shell.set_custom_exc((TypeError, ValueError, KeyboardInterrupt), _show_error)
         if hasattr(signal, "SIGCHLD"):  # the kernel sets its own handler before each cell
             shell.events.register(
                 "pre_run_cell", lambda _: signal.signal(signal.SIGINT, _interrupt)

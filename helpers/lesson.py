@@ -167,10 +167,8 @@ class Lesson:
         """Record times that a lesson worked out itself, for a version too slow to finish."""
         answer = Answer(*["identical" if same else "not the same"] * 2)
         result = Comparison(seconds, dict.fromkeys(seconds, answer), per=1)
-        result.remarks, data = (
-            Remarks(**remarks, how="projected"),
-            origins.of(file, self.scratch).id,
-        )
+        result.remarks = Remarks(**remarks, how="projected")
+        data = origins.of(file, self.scratch).id
         lesson_io.record(result, lesson=self._name, id=id, data=data, threads={"torch": 1})
         return result
 

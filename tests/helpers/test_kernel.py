@@ -109,3 +109,20 @@ if not (child := os.fork()):
 assert os.waitpid(child, 0)[1] == 0
 """
     assert run(kernel[1], forking)["status"] == "ok"
+
+
+def test_an_interrupted_loop_stops_its_workers_although_jupyter_keeps_the_traceback(kernel):
+    interrupted = """
+import multiprocessing, signal
+others = set(multiprocessing.active_children())
+
+def epoch():
+    batches = iter(loaders.with_workers([1, 2]))
+    signal.raise_signal(signal.SIGINT)
+
+epoch()
+"""
+    assert run(kernel[1], interrupted)["ename"] == "KeyboardInterrupt"
+    assert (
+        run(kernel[1], "assert set(multiprocessing.active_children()) <= others")["status"] == "ok"
+    )
