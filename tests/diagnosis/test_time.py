@@ -1,5 +1,6 @@
 """Where the time goes: by part, by line and by kind of work."""
 
+import gc
 import gzip
 import http.server
 import io
@@ -33,6 +34,14 @@ from loaderlab.diagnosis import kinds
 
 VALUES = np.random.default_rng(0).random(400_000)
 PIXELS = np.random.default_rng(0).integers(0, 256, (600, 800, 3), np.uint8)
+
+
+@pytest.fixture(autouse=True)
+def no_garbage_collection():
+    """One full collection of the test process can take most of a budget."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 def costliest(data, budget=0.3):
