@@ -279,3 +279,27 @@ def test_nbval_fails_on_a_falsified_fact_and_not_on_a_timing(tmp_path):
     ]
     failed = failures_under_nbval({"trial": cells}, tmp_path)["trial"]
     assert list(failed) == [len(cells) - 3, len(cells) - 1]
+
+
+def failure_after_setup(notebook, sources, folder):
+    setup = [cell.source for cell in tagged(notebook, "setup")]
+    trial = new_notebook(cells=[new_code_cell(source) for source in setup + sources])
+    return kernel.execute(trial, folder, {"LOADERLAB_QUICK": "1"})
+
+
+def test_the_hdf5_dataset_can_be_made_again_after_it_was_used(tmp_path):
+    notebook = course.read(LESSONS[14])
+    (dataset,) = [cell.source for cell in notebook.cells if "class Frames" in cell.source]
+    sources = ["clip = movie[:8, :128, :128]", dataset, "list(loader)", dataset]
+    assert failure_after_setup(notebook, sources, tmp_path) is None
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Jupyter interrupts only the kernel there")
+def test_the_server_still_answers_after_an_interrupt(tmp_path):
+    interrupt = """
+import signal
+server.send_signal(signal.SIGINT)
+time.sleep(0.5)  # in which it would have stopped
+assert get("0.jpg") == files[0]
+"""
+    assert failure_after_setup(course.read(LESSONS[17]), [interrupt], tmp_path) is None
