@@ -32,10 +32,10 @@ def _collate_if_possible(samples: list[Any]) -> Any:
         return samples
 
 
-def _as_batches(data: Any, holds_loader: bool) -> Any:
+def _as_batches(data: Any, inner_loaders: list[DataLoader]) -> Any:
     if isinstance(data, type):
         raise TypeError(f"diagnose needs an instance, not a class: pass {data.__name__}(...)")
-    if inspect.isgeneratorfunction(data) or (holds_loader and isinstance(data, Iterable)):
+    if inspect.isgeneratorfunction(data) or (inner_loaders and isinstance(data, Iterable)):
         return data
     indexed = hasattr(data, "__getitem__")
     if isinstance(data, str | bytes | Mapping) or not (indexed or isinstance(data, Iterable)):
@@ -112,7 +112,7 @@ def diagnose(
     loaders: Any = [
         found.value for found in attributes(data) if isinstance(found.value, DataLoader)
     ]
-    data = _as_batches(data, bool(loaders))
+    data = _as_batches(data, loaders)
     watch = Watch(data, max(budget / 12, 0.05))
     gains: list[float] = []
     step_seconds, failure = 0.0, ""

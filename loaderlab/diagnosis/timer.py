@@ -56,24 +56,23 @@ class Timer:
         self, part: str, allowance: float = 0.0, generators: Sequence[Attribute] = ()
     ) -> None:
         self.hooks: Any = sys.gettrace(), sys.getprofile()
-        set_hooks()
-        self.created = self.started = perf_counter()
+        self.created = set_hooks()
         self.part, self.outer, running.timer = part, running.timer, self
-        self.inner_seconds = self.inner_overhead = 0.0
+        self.inner_seconds = 0.0
         self.tracer = None
         if allowance:
             self.tracer = Tracer(allowance, generators)
             self.read_before = _bytes_read()
-            self.tracer.since = self.started = perf_counter()
             set_hooks(self.tracer.on_new_frame, self.tracer.on_event)
+            self.tracer.since = perf_counter()
+        self.started = perf_counter()
 
     def stop(self, result: Any = None) -> Timing:
-        set_hooks()
-        overhead = self.inner_overhead + (self.tracer.overhead if self.tracer else 0)
-        self.total = perf_counter() - self.started - overhead
+        self.total = set_hooks() - self.started - (self.tracer.overhead if self.tracer else 0)
         timing = Timing(self.part, self.total - self.inner_seconds)
         if self.tracer:
-            timing.trace, values = self.tracer.trace, list(contents(result))
+            values = list(contents(result))
+            timing.trace = self.tracer.trace
             timing.trace.counts.update(
                 {
                     "results": result is not None,
@@ -83,11 +82,11 @@ class Timer:
                 }
             )
         running.timer = outer = self.outer
+        set_hooks(*self.hooks)
         timing.overhead = perf_counter() - self.created - self.total
         if outer:
             outer.inner_seconds += self.total
-            outer.inner_overhead += timing.overhead
+            outer.started += timing.overhead  # which takes it off the outer timer's clock
             if outer.tracer:
                 outer.tracer.since += self.total + timing.overhead
-        set_hooks(*self.hooks)
         return timing

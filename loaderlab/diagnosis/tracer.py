@@ -10,6 +10,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
+from os.path import dirname
 from time import perf_counter
 from types import FrameType
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ PLUMBING = re.compile(
 )
 RANDOM = "random:", "numpy.random"
 COMPOSE = "Compose"
+PACKAGE = dirname(__file__)
 
 
 class Place(NamedTuple):
@@ -62,15 +64,22 @@ def _enter(place: Place, name: str) -> Place:
     return Place(place.line or name, place.transform, (*place.calls, name))
 
 
-def set_hooks(trace: Any = None, profile: Any = None) -> None:
+def set_hooks(trace: Any = None, profile: Any = None) -> float:
+    """Switch tracing on or off, and return the time just before the switch.
+
+    From Python 3.12 a switch rewrites every running function, which can take milliseconds.
+    """
+    before = perf_counter()
     sys.settrace(trace)
     sys.setprofile(profile if callable(profile) else None)  # cProfile's cannot be put back
+    return before
 
 
 class Tracer:
     """The callbacks for sys.setprofile and sys.settrace. The clock stops while they run.
 
-    It gives up once it has slowed the program by `allowance` seconds.
+    It gives up once it has slowed the program by `allowance` seconds. The Timer that switches it
+    on sets `since`, the time from which the current place is counted.
     """
 
     def __init__(self, allowance: float, generators: Sequence[Attribute]) -> None:
@@ -78,13 +87,15 @@ class Tracer:
         self.draws = Draws(generators, self.trace.draws)
         self.place = NOWHERE
         self.callers: dict[Any, Place] = {}
-        self.overhead = self.since = 0.0
+        self.overhead = 0.0
         self.start_sample()
 
     def on_new_frame(self, frame: FrameType, *_: Any) -> Any:
         return self.on_event if is_own_file(frame.f_code.co_filename) else None
 
     def on_event(self, frame: FrameType, event: str, argument: Any) -> None:
+        if event != "call" and frame.f_code.co_filename.startswith(PACKAGE):
+            return  # a Timer may be switching the hooks, and it keeps that time off the clock
         now, place = perf_counter(), self.place
         self.trace.seconds[place] += now - self.since
         self.trace.events[place] += 1
@@ -111,7 +122,7 @@ class Tracer:
         if self.overhead > self.allowance / (1 if self.place.line else 2):
             self.trace.counts["cut short"] = 1
             set_hooks()
-        self.since = perf_counter()
+        self.since: float = perf_counter()
         self.overhead += self.since - now
 
     def start_sample(self) -> None:

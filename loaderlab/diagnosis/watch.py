@@ -76,7 +76,8 @@ class Watch:
     def timed(self, function: Callable[[Any], Any], argument: Any) -> Any:
         """Call `iter` on the loader or `next` on its iterator, as the loop would."""
         timer = Timer(OTHER, self.next_allowance(needed=not self.batches))
-        timer.watch, result = self, None
+        timer.watch = self
+        result = None
         try:
             result = function(argument)
         finally:
@@ -99,7 +100,7 @@ class _Copy(DataLoader):
     __setattr__ = object.__setattr__  # type: ignore[assignment]
 
     def __init__(self, loader: DataLoader, watch: Watch) -> None:
-        self.hooks = hooks = Hooks(loader)
+        hooks = Hooks(loader)
         watch.opaque = False
         super().__init__(
             loader.dataset,
@@ -164,7 +165,7 @@ class _Batches(Iterator[Any]):
         if loader not in watch.copies:
             watch.copies[loader] = _Copy(loader, watch)
         copy = watch.copies[loader]
-        copy.hooks.collate_fn = loader.collate_fn
+        copy.seen.hooks.collate_fn = loader.collate_fn
         self.watch, self.seen, self.given = watch, copy.seen, 0
         self.positions = _read_positions() if copy.num_workers > 1 else set()
         self.began = time.perf_counter()

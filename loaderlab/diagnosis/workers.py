@@ -95,9 +95,10 @@ class Hooks:
 
     in_this_worker: "Hooks"
     generators: list[Attribute]
+    collate_fn: Callable[[Any], Any]  # the loader's own, as it is when each epoch starts
 
     def __init__(self, loader: DataLoader) -> None:
-        self.dataset, self.collate_fn = loader.dataset, loader.collate_fn
+        self.dataset = loader.dataset
         self.worker_init_fn: Callable[[int], None] | None = loader.worker_init_fn
         self.batched = loader.batch_sampler is not None
         self.stream = isinstance(loader.dataset, IterableDataset)

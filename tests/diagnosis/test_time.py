@@ -86,6 +86,17 @@ def test_work_at_the_start_of_each_epoch_is_counted(made):
         assert "np.sort(VALUES)" in costliest(loader).function
 
 
+def test_the_cost_of_switching_the_tracer_is_charged_to_no_part(made):
+    """From Python 3.12 that cost grows with the code that is running, as in a long script."""
+    loader = DataLoader(made(lambda index: np.sort(VALUES)[0]))
+    script = "length = len(())\n" * 20_000 + "found = diagnose(loader, budget=1)"
+    variables = {"diagnose": diagnose, "loader": loader}
+    exec(script, variables)
+    found = variables["found"]
+    assert "np.sort(VALUES)" in found.hotspots[0].function
+    assert max(found.parts, key=found.parts.get) == "loading samples"
+
+
 def test_the_parts_add_up_to_the_time_that_the_dataset_measures_itself(made):
     times = []
 
