@@ -4,14 +4,11 @@ import json
 import re
 
 import pytest
+from lesson_cells import tagged
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from loaderlab.commands import course, kernel, lab, workshop
 from loaderlab.commands.cli import main
-
-
-def tagged(notebook, tag):
-    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", ())]
 
 
 def test_each_exercise_links_to_a_page_with_only_its_own_solution():

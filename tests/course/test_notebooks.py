@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 import nbformat
 import pytest
 import quotes
+from lesson_cells import run_after_setup, tagged
 from nbformat.v4 import new_code_cell, new_notebook
 
 from helpers import counters
@@ -27,10 +28,6 @@ HEADINGS = {
 }  # fmt: skip
 PICTURES, MINUTES = ("image/png", "image/jpeg"), r"About (\d+) minutes"
 each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
-
-
-def tagged(notebook, *tags):
-    return [cell for cell in notebook.cells if set(tags) & set(cell.metadata.get("tags", ()))]
 
 
 def remedy(path):
@@ -184,20 +181,19 @@ def test_each_solution_passes_and_no_wrong_answer_does(path, tmp_path):
     comparisons = re.findall(
         r"`(helpers\.compare\(.*?\))`", prose(notebook).partition("## Exercises")[2]
     )
-    cells = [new_code_cell(cell.source) for cell in tagged(notebook, "setup")]
-    expected = {}
+    sources, expected = [], {}
     assert len(solutions) == len(tagged(notebook, "exercise")), "one Python block to a solution"
     exercises = zip(tagged(notebook, "exercise"), tagged(notebook, "check"), solutions, strict=True)
     for exercise, check, solution in exercises:
         wrong = exercise.metadata.wrong_answers
         answers = [(exercise.source, "Not attempted yet"), *((w, "Not yet") for w in wrong)]
         for answer, verdict in [*answers, (solution, "Correct")]:
-            cells += [new_code_cell(answer), new_code_cell(check.source)]
-            expected[len(cells) - 1] = verdict
-    trial = new_notebook(cells=cells + [new_code_cell(line) for line in comparisons])
-    assert kernel.execute(trial, tmp_path, {"LOADERLAB_QUICK": "1"}) is None
+            sources += [answer, check.source]
+            expected[len(sources) - 1] = verdict
+    failure, cells = run_after_setup(notebook, sources + comparisons, tmp_path)
+    assert failure is None
     for place, verdict in expected.items():
-        said = "".join(o.text for o in trial.cells[place].outputs if o.get("name") == "stdout")
+        said = "".join(o.text for o in cells[place].outputs if o.get("name") == "stdout")
         assert said.startswith(verdict + "."), f"{cells[place - 1].source}\n{said}"
         assert "NameError" not in said, f"{cells[place - 1].source}\n{said}"
 
@@ -281,17 +277,12 @@ def test_nbval_fails_on_a_falsified_fact_and_not_on_a_timing(tmp_path):
     assert list(failed) == [len(cells) - 3, len(cells) - 1]
 
 
-def failure_after_setup(notebook, sources, folder):
-    setup = [cell.source for cell in tagged(notebook, "setup")]
-    trial = new_notebook(cells=[new_code_cell(source) for source in setup + sources])
-    return kernel.execute(trial, folder, {"LOADERLAB_QUICK": "1"})
-
-
 def test_the_hdf5_dataset_can_be_made_again_after_it_was_used(tmp_path):
     notebook = course.read(LESSONS[14])
     (dataset,) = [cell.source for cell in notebook.cells if "class Frames" in cell.source]
     sources = ["clip = movie[:8, :128, :128]", dataset, "list(loader)", dataset]
-    assert failure_after_setup(notebook, sources, tmp_path) is None
+    failure, _ = run_after_setup(notebook, sources, tmp_path)
+    assert failure is None
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Jupyter interrupts only the kernel there")
@@ -302,4 +293,5 @@ server.send_signal(signal.SIGINT)
 time.sleep(0.5)  # in which it would have stopped
 assert get("0.jpg") == files[0]
 """
-    assert failure_after_setup(course.read(LESSONS[17]), [interrupt], tmp_path) is None
+    failure, _ = run_after_setup(course.read(LESSONS[17]), [interrupt], tmp_path)
+    assert failure is None

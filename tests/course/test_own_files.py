@@ -9,11 +9,11 @@ import h5py
 import numpy as np
 import pytest
 import tifffile
-from nbformat.v4 import new_code_cell, new_notebook
+from lesson_cells import run_after_setup, tagged
 from PIL import Image
 
 from helpers import sample
-from loaderlab.commands import course, kernel
+from loaderlab.commands import course
 
 TIMED = r"(?s).*baseline.*identical"
 RGB = np.tile(sample.photo("coffee"), (2, 1, 1))
@@ -145,13 +145,12 @@ def test_a_file_is_timed_or_refused_with_its_reason_and_never_changed(lesson, wr
     expected = write(folder) | {"absent.npy": "absent.npy cannot be used: there is no such file"}
     expected["."] = "mine cannot be used: it is a folder"
     before = {path: (path.stat().st_size, path.stat().st_mtime_ns) for path in folder.iterdir()}
-    cells = course.read(course.lessons([lesson])[0]).cells
-    (own,) = [cell.source for cell in cells if "own-file" in cell.metadata.get("tags", ())]
-    sources = [cell.source for cell in cells if "setup" in cell.metadata.get("tags", ())]
-    sources += [own.replace("FILE = None", f"FILE = {str(folder / name)!r}") for name in expected]
-    trial = new_notebook(cells=[new_code_cell(source) for source in sources])
-    assert kernel.execute(trial, tmp_path, {"LOADERLAB_QUICK": "1"}) is None
-    for cell, (name, pattern) in zip(trial.cells[-len(expected) :], expected.items(), strict=True):
+    notebook = course.read(course.lessons([lesson])[0])
+    (own,) = [cell.source for cell in tagged(notebook, "own-file")]
+    sources = [own.replace("FILE = None", f"FILE = {str(folder / name)!r}") for name in expected]
+    failure, cells = run_after_setup(notebook, sources, tmp_path)
+    assert failure is None
+    for cell, (name, pattern) in zip(cells, expected.items(), strict=True):
         said = "".join(output.get("text", "") for output in cell.outputs)
         assert re.match(pattern, said), f"{name}: {said}"
     assert before == {p: (p.stat().st_size, p.stat().st_mtime_ns) for p in folder.iterdir()}
