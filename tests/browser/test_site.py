@@ -12,6 +12,7 @@ from urllib.parse import urldefrag, urljoin
 
 import nbformat
 import pytest
+from lesson_cells import tagged
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from loaderlab.commands import course
@@ -207,11 +208,11 @@ def test_every_link_and_picture_leads_somewhere(pages, project):
 
 def test_lessons_keep_their_descriptions_and_fold_their_hints_and_solutions(pages):
     for path in course.lessons():
-        cells, content = course.read(path).cells, pages[f"notebooks/{path.stem}.html"]
-        outputs = [output for cell in cells for output in cell.get("outputs", ())]
+        notebook, content = course.read(path), pages[f"notebooks/{path.stem}.html"]
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
         described = [details["alt"] for o in outputs for details in o.get("metadata", {}).values()]
         assert content["descriptions"] == described, path.name
-        folded = [c for c in cells if {"hint", "solution"} & set(c.metadata.get("tags", ()))]
+        folded = tagged(notebook, "hint", "solution")
         assert len(content["folded"]) >= len(folded), path.name
 
 
