@@ -1,59 +1,123 @@
-"""Lesson 18's check that a loader is still right, whatever was done to make it fast."""
+"""The check of lesson 18's exercises: is a loader still the script's, whatever made it fast?"""
 
-import json
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
+import psutil
 
-from . import sample
-from .exercises import expect
+from .exercises import Outcome, expect
+from .tartans import COUNT, Match, Tartans
 
-COUNT = 24
-# Each image has a hue of its own, which survives cropping and changes of brightness and contrast.
-CHANNELS = np.exp(2j * np.pi * np.arange(3) / 3)
+MEAN, STD = np.reshape([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], (2, 3, 1, 1))
+EPOCHS = 3
+_watchers: list[list[str]] = []
 
 
-def requirements(scratch: Path, then_delete: bool = False) -> dict[str, Callable[..., Any]]:
+def _note_opened(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "open" and _watchers:
+        _watchers[-1].append(str(arguments[0]))
+
+
+@cache
+def _watch_opening() -> None:
+    sys.addaudithook(_note_opened)  # once, because a hook cannot be removed
+
+
+def _bytes_read() -> int:
+    """By C libraries too, which the hook does not see. It is 0 where the system does not say."""
+    return psutil.Process().io_counters().read_chars if Path("/proc/self/io").exists() else 0
+
+
+def _reads_no_files(loader: Any) -> bool:
+    dataset = getattr(loader, "dataset", loader)  # here, since what workers read cannot be seen
+    list(dataset)  # libraries may import more of themselves on first use
+    _watch_opening()
+    before = _bytes_read()
+    _watchers.append([])
+    try:
+        list(dataset)
+    finally:
+        opened = _watchers.pop()
+    return not opened and _bytes_read() - before < 500 * COUNT
+
+
+class _Trial:
+    """Some epochs of an answer, on new pictures, with each sample traced to its picture."""
+
+    def __init__(self, scratch: Path, in_memory: bool) -> None:
+        self.scratch, self.in_memory = scratch, in_memory
+        self.pictures = Tartans()
+        self.loader: Any = None
+        self.images: list[np.ndarray] = []  # for each epoch, on a scale of 0 to 1
+        self.labels: list[list[int]] = []
+        self.matches: list[list[Match]] = []
+
+    def run(self, make_loader: Callable[[Path], Any]) -> Outcome:
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        self.pictures.write(folder)
+        self.loader = make_loader(folder)
+        if self.in_memory:
+            shutil.rmtree(folder)
+        for _ in range(EPOCHS):
+            images, labels = map(np.concatenate, zip(*self.loader, strict=True))
+            form = expect((images.shape[1:], images.dtype.name), ((3, 64, 64), "float32"))
+            if not form:
+                break
+            self.images.append(images * STD + MEAN)
+            self.labels.append(labels.tolist())
+            self.matches.append(self.pictures.match(self.images[-1]))
+        return form
+
+    def each(self, field: str) -> np.ndarray:
+        return np.array([getattr(match, field) for epoch in self.matches for match in epoch])
+
+    def orders(self) -> list[list[int]]:
+        return [[match.number for match in epoch] for epoch in self.matches]
+
+    def shows_the_pictures(self) -> bool:
+        # The jitter changes each by up to a fifth, and resizing takes a little more contrast.
+        changes = abs(np.append(self.each("brightness"), self.each("contrast")) - 1)
+        return bool(self.each("error").max() < 0.3 and changes.max() < 0.3)
+
+    def crops(self) -> bool:
+        return bool(0.25 < self.each("area").min() < 0.5 < self.each("area").max())
+
+    def jitters(self) -> bool:
+        return all(np.ptp(self.each(field)) > 0.2 for field in ("brightness", "contrast"))
+
+
+def requirements(scratch: Path, in_memory: bool = False) -> dict[str, Callable[..., Any]]:
     """For `helpers.check`, on new images. The answer is a function from a folder to a loader.
 
-    With `then_delete`, the images are deleted once the loader has been made.
+    With `in_memory`, the loader may read no file once it has been made.
     Example: `helpers.check(my_loader, requirements(lesson.scratch))`.
     """
-    folder, labels = Path(tempfile.mkdtemp(dir=scratch)), sample.noise(COUNT, below=4).tolist()
-    annotations = {f"{number}.jpg": {"label": label} for number, label in enumerate(labels)}
-    (folder / "annotations.json").write_text(json.dumps(annotations), "utf-8")
-    for number, name in enumerate(annotations):
-        colour = 80 + 50 * (CHANNELS.conj() * np.exp(2j * np.pi * number / COUNT)).real
-        pixels = np.uint8(colour + sample.noise(6, 8, 1, below=60))
-        Image.fromarray(pixels).resize((640, 480)).save(folder / name)  # type: ignore[arg-type]
-    epochs: list[Any] = []  # each is its images, their labels, and the number of each image
-
-    def run(make_loader: Callable[[Path], Any]) -> Any:
-        loader = make_loader(folder)
-        if then_delete:
-            shutil.rmtree(folder)
-        for _ in range(3):
-            images, given = map(np.concatenate, zip(*loader, strict=True))
-            turns = np.angle(images.mean(axis=(2, 3)) @ CHANNELS) / (2 * np.pi)
-            epochs.append((images, given, np.rint(COUNT * turns).astype(int) % COUNT))
-        return expect((images.shape[1:], images.dtype.name), ((3, 64, 64), "float32"))
-
-    return {
-        "give float32 images of 3 x 64 x 64": run,
-        "give values from 0 to 1": lambda: expect(epochs[0][0].max().item(), 0.5, within=0.5),
+    trial = _Trial(scratch, in_memory)
+    found: dict[str, Callable[..., Any]] = {
+        "give float32 images of 3 x 64 x 64": trial.run,
+        "show a sharp, upright part of each photograph, normalised as in the script": (
+            trial.shows_the_pictures
+        ),
         "give every sample once in each epoch": lambda: all(
-            sorted(numbers) == list(range(COUNT)) for _, _, numbers in epochs
+            sorted(order) == list(range(COUNT)) for order in trial.orders()
         ),
-        "give each image its own label": lambda: all(
-            (np.take(labels, numbers) == given).all() for _, given, numbers in epochs
+        "give each image its own label": lambda: (
+            np.take(trial.pictures.labels, trial.orders()).tolist() == trial.labels
         ),
-        "shuffle again in each epoch": lambda: len({tuple(epoch[2]) for epoch in epochs}) == 3,
+        "shuffle again in each epoch": lambda: len(set(map(tuple, trial.orders()))) == EPOCHS,
         "augment again in each epoch": lambda: (
-            len({image.tobytes() for images, _, _ in epochs for image in images}) == 3 * COUNT
+            len({image.tobytes() for epoch in trial.images for image in epoch}) == EPOCHS * COUNT
         ),
+        "keep the script's random crop": trial.crops,
+        "keep the random flip": lambda: 0.1 < trial.each("flipped").mean() < 0.9,
+        "keep the colour jitter": trial.jitters,
     }
+    if in_memory:
+        found["read no file during training"] = lambda: _reads_no_files(trial.loader)
+    return found

@@ -3,12 +3,13 @@
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import psutil
 import torch
-from torch.utils.data import DataLoader, RandomSampler, get_worker_info
+from torch.utils.data import DataLoader, get_worker_info
 
 from loaderlab import by_value
 from loaderlab.system.processes import private_memory
@@ -51,32 +52,32 @@ def with_workers(dataset: Any, batch_size: int = 32, **options: Any) -> DataLoad
     return DataLoader(by_value(dataset), batch_size, **usual | options)
 
 
-def _epoch(dataset: Any, batch_size: int, **options: Any) -> Callable[[], list[Any]]:
-    generator = torch.Generator()
-    sampler = RandomSampler(dataset, generator=generator)
-    loader = with_workers(dataset, batch_size, sampler=sampler, **options)
+def from_cells(loader: DataLoader) -> DataLoader:
+    """Let spawned workers receive the code that a loader has from cells. No setting changes.
 
-    def epoch() -> list[Any]:
-        generator.manual_seed(0)
-        return list(loader)
-
-    return epoch
-
-
-def epochs(
-    versions: Mapping[str, Any], items: Any = None, batch_size: int = 32, **options: Any
-) -> dict[str, Callable[[], list[Any]]]:
-    """For each version, a function that runs one epoch of `with_workers`, shuffled alike for all.
-
-    A version is a Dataset, or a function that loads one of the `items`.
-    Example: `compare(epochs({"old": read_slowly, "new": read}, paths))`.
+    Example: `list(from_cells(training_loader(dataset)))`.
     """
-    return {
-        name: _epoch(
-            Samples(version, items) if callable(version) else version, batch_size, **options
-        )
-        for name, version in versions.items()
-    }
+    if type(loader) is DataLoader:  # image_loader's own kind does this itself
+        for name in ("dataset", "collate_fn", "worker_init_fn"):
+            if (part := getattr(loader, name)) is not None:
+                vars(loader)[name] = by_value(part)  # a DataLoader forbids setting its dataset
+    return loader
+
+
+def _epoch(loader: DataLoader) -> list[Any]:
+    torch.manual_seed(0)
+    return list(loader)
+
+
+def epochs(versions: Mapping[str, DataLoader]) -> dict[str, Callable[[], list[Any]]]:
+    """For each loader, as it is, a function that runs one epoch. All are shuffled alike.
+
+    Example: `compare(epochs({"old": old_loader, "new": new_loader}))`.
+    """
+    for loader in versions.values():
+        # Starting persistent workers draws a seed, which would give the first epoch another order.
+        iter(from_cells(loader))
+    return {name: partial(_epoch, loader) for name, loader in versions.items()}
 
 
 def train(loader: Iterable[Any], step: Callable[[Any], Any]) -> list[dict[str, Any]]:

@@ -17,7 +17,8 @@ TOOLS = Path(__file__).resolve().parent
 ROOT = TOOLS.parent
 CONFIGURATION = """
 project = html_title = "loaderlab"
-extensions = ["myst_nb", "site_search"]
+extensions = ["myst_nb", "site_search", "sphinx_copybutton"]
+copybutton_selector = "div.highlight pre:not(.cell_output pre)"
 nb_execution_mode = "off"
 myst_heading_anchors = 3
 myst_update_mathjax = False

@@ -232,3 +232,15 @@ def test_a_tap_opens_a_picture_at_full_size(kind, phone, site, pages):
     assert phone.locator("dialog").evaluate("(d) => (d.scrollLeft = 9999, d.scrollLeft)") > 0
     phone.get_by_role("button", name="Close").tap()
     large.wait_for(state="detached")
+
+
+def test_the_checklist_leads_to_each_fix_and_its_button_copies_exactly_that_cell(page, site, pages):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    for path in course.lessons()[1:]:
+        link = f"notebooks/{path.stem}.html#the-fix"
+        assert f"../{link}" in pages["docs/checklist.html"]["links"]
+        page.goto(f"{site}/{link}")
+        page.locator("#the-fix .tag_fix button.copybtn").click()
+        (fix,) = tagged(course.read(path), "fix")
+        copied = page.evaluate("navigator.clipboard.readText()")
+        assert copied.splitlines() == fix.source.splitlines()

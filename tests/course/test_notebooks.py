@@ -1,11 +1,13 @@
 """What nbval does not check: the stored form, the links, the exercises, and nbval itself."""
 
+import ast
 import json
 import re
 import shutil
 import subprocess
 import symtable
 import sys
+from collections import ChainMap
 from itertools import pairwise
 from pathlib import Path
 from xml.etree import ElementTree
@@ -91,39 +93,37 @@ def test_the_text_states_results_that_the_stored_outputs_support(path):
             assert quotes.QUOTE.search(following.source), f"say what this showed:\n{cell.source}"
 
 
-@each_lesson
-def test_what_to_do_ends_in_timed_code(path):
-    cells = course.read(path).cells
-    starts = [n for n, cell in enumerate(cells) if re.search("^## ", cell.source, re.M)]
-    (first,) = [n for n in starts if "## What to do" in cells[n].source]
-    section = cells[first : next(n for n in starts if n > first)]
-    code = [cell.source for cell in section if cell.cell_type == "code"]
-    assert "compare" in "".join(code[-2:])
-
-
 def names_in(source):
-    """The global names that a cell assigns, and those that it needs from other cells."""
-    tables, assigned, read = [symtable.symtable(source, "cell", "exec")], set(), set()
+    """The global names that a cell binds, each with its origin, and those that it needs."""
+    tables, bound, read = [symtable.symtable(source, "cell", "exec")], {}, set()
     for table in tables:
         tables += table.get_children()
         for symbol in table.get_symbols():
-            if table is tables[0] and (symbol.is_assigned() or symbol.is_imported()):
-                assigned.add(symbol.get_name())
+            if table is tables[0] and symbol.is_assigned():
+                bound[symbol.get_name()] = source
             elif symbol.is_global():
                 read.add(symbol.get_name())
-    return assigned, read - assigned
+    for node in ast.parse(source).body:  # importing the same thing again replaces nothing
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            name = alias.asname or alias.name.partition(".")[0]
+            bound[name] = getattr(node, "module", None), alias.name if alias.asname else name
+    return bound, read - set(bound)
 
 
 @each_lesson
 def test_a_cell_that_is_run_again_sees_the_same_experiment(path):
     code = [cell.source for cell in course.read(path).cells if cell.cell_type == "code"]
     code = [source for source in code if not source.startswith("%%writefile")]
-    assigned, needed = zip(*map(names_in, code), strict=True)
+    bound, needed = zip(*map(names_in, code), strict=True)
     for number, names in enumerate(needed):
-        earlier, later = set().union(*assigned[:number]), set().union(*assigned[number:])
-        assert not names & earlier & later, (
-            f"a later cell replaces what this reads:\n{code[number]}"
-        )
+        earlier = ChainMap(*reversed(bound[:number]))
+        replaced = {
+            name
+            for later in bound[number:]
+            for name in names & set(earlier) & set(later)
+            if later[name] != earlier[name]
+        }
+        assert not replaced, f"a later cell replaces {replaced}, which this reads:\n{code[number]}"
 
 
 def test_lesson_09_would_notice_a_loader_of_blank_images(tmp_path):
@@ -153,8 +153,12 @@ def test_the_published_figures_are_of_the_lesson_as_it_is(path):
             assert (key in measured) != finding.get("retired", False), f"course.toml's {key}"
 
 
+def text_of(page):
+    return page.read_text("utf-8") if page.suffix == ".md" else prose(course.read(page))
+
+
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    headings = re.findall(r"^#+ (.*)", text_of(page), re.M)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
@@ -162,7 +166,7 @@ def test_every_link_works_in_the_course_and_in_the_learners_copy(tmp_path):
     assert main(["workshop", str(tmp_path)]) == 0
     copied = [page for page in tmp_path.rglob("*") if page.suffix in (".md", ".ipynb")]
     for page in [*course.pages(), *ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *copied]:
-        text = page.read_text("utf-8") if page.suffix == ".md" else prose(course.read(page))
+        text = text_of(page)
         for target in re.findall(r"\]\((?!https:)(.*?)\)", re.sub(r"(?s)```.*?```", "", text)):
             name, _, anchor = target.partition("#")
             file = page.parent / (name or page.name)
@@ -279,8 +283,9 @@ def test_nbval_fails_on_a_falsified_fact_and_not_on_a_timing(tmp_path):
 
 def test_the_hdf5_dataset_can_be_made_again_after_it_was_used(tmp_path):
     notebook = course.read(LESSONS[14])
-    (dataset,) = [cell.source for cell in notebook.cells if "class Frames" in cell.source]
-    sources = ["clip = movie[:8, :128, :128]", dataset, "list(loader)", dataset]
+    (fix,) = tagged(notebook, "fix")
+    timing = notebook.cells[notebook.cells.index(fix) + 1].source
+    sources = [fix.source, timing, timing]
     failure, _ = run_after_setup(notebook, sources, tmp_path)
     assert failure is None
 

@@ -118,6 +118,8 @@ def clips(folder):
         "web.webm": "libvpx",
         "short.mp4": "mpeg4",
         "broadcast.ts": "libx264",
+        "b-frames.avi": "libx264",
+        "h265.mp4": "libx265",
     }
     for name, codec in kinds.items():
         with av.open(folder / name, "w") as container:
@@ -129,7 +131,8 @@ def clips(folder):
             container.mux(stream.encode())
     (folder / "text.mp4").write_bytes(b"not a video")
     refused = {
-        "broadcast.ts": "(?s).*cannot be used: a seek in it can go past the wanted time",
+        "broadcast.ts": "(?s).*cannot be used: .*a seek went past the wanted frame",
+        "b-frames.avi": "(?s).*cannot be used: .*does not store the times of its frames",
         "short.mp4": ".*fewer than 16 frames",
         "text.mp4": "text.mp4 cannot be used: .*Invalid data",
     }

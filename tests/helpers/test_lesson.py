@@ -5,9 +5,11 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from image_cases import GOOD, RGB, encode, fill
 
 import helpers
+from helpers import loaders
 from loaderlab.commands import lesson_io
 from loaderlab.timing.compare import check_and_time
 
@@ -145,3 +147,14 @@ def test_a_fact_that_fails_is_printed_where_tests_compare_it(capsys):
     assert capsys.readouterr().out == ""
     helpers.show.fact("It grew", False)
     assert capsys.readouterr().out == "It grew: NO\n"
+
+
+@pytest.mark.parametrize("persistent", [False, True])
+def test_timing_a_loader_changes_no_setting_and_repeats_its_order(persistent):
+    options = {"shuffle": True, "num_workers": 1, "persistent_workers": persistent}
+    made = {name: torch.utils.data.DataLoader(range(20), 20, **options) for name in "ab"}
+    before, runs = dict(vars(made["a"])), loaders.epochs(made)
+    orders = [run()[0].tolist() for run in runs.values() for _ in range(2)]
+    assert orders == orders[:1] * 4 and orders[0] != sorted(orders[0])
+    changed = {name for name, value in before.items() if getattr(made["a"], name) is not value}
+    assert changed - {"_iterator"} == {"dataset", "collate_fn"}
