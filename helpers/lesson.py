@@ -140,7 +140,9 @@ class Lesson:
         result = check_and_time(
             arms, same, seconds, items, per=len(each) or 1, strict=not data.audited, before=before
         )
-        result.remarks = Remarks(on or data.description, reported or {}, at_least or {})
+        result.remarks = Remarks(
+            on or data.description, reported or {}, at_least or {}, first_calls=False
+        )
         machine.use_one_thread()
         lesson_io.record(result, lesson=self._name, id=id, data=data.id, threads=threads)
         return result

@@ -46,6 +46,14 @@ def tiff(pixels, photometric="rgb", **options):
     return file.getvalue()
 
 
+def pages(*pictures):
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file, bigtiff=True) as writer:
+        for picture in pictures:
+            writer.write(picture, metadata=None)
+    return file.getvalue()
+
+
 def exif(orientation):
     tags = Image.Exif()
     tags[274] = orientation
@@ -54,6 +62,11 @@ def exif(orientation):
 
 def deep(pixels):
     return pixels.astype(np.uint16) * 257 + 100
+
+
+def on_white(pixels, alpha=ALPHA):
+    opacity = alpha[..., None] / 255
+    return (np.atleast_3d(pixels) * opacity + 255 * (1 - opacity)).round().astype(np.uint8)
 
 
 def paletted(indices=INDICES):
@@ -86,6 +99,7 @@ def readable():
     colormap = np.zeros((3, 256), np.uint16)
     colormap[:, :4] = deep(COLOURS).T
     premultiplied = np.dstack([RGB // 2, np.full_like(GREY, 128)])
+    keyed = on_white(RGB, 255 * (INDICES != 1))
     cases = {
         "jpeg": (jpeg, RGB),
         "jpeg progressive": (encode(RGB, "JPEG", progressive=True), RGB),
@@ -104,14 +118,19 @@ def readable():
             encode(RGB, "JPEG", exif=exif(1) + encode(GREY[:8], "JPEG")),
             RGB,
         ),
-        "png rgba": (encode(RGBA, "PNG"), RGB),
-        "png grey alpha": (encode(np.dstack([GREY, ALPHA]), "PNG"), GREY),
-        "png palette": (encode(paletted(), "PNG", transparency=bytes([0, 9, 99, 255])), RGB),
+        "png rgba": (encode(RGBA, "PNG"), on_white(RGB)),
+        "png grey alpha": (encode(np.dstack([GREY, ALPHA]), "PNG"), on_white(GREY)),
+        "png palette": (
+            encode(paletted(), "PNG", transparency=bytes([255, 128, 0, 60])),
+            on_white(RGB),
+        ),
+        "png colour key": (encode(RGB, "PNG", transparency=tuple(COLOURS[1].tolist())), keyed),
+        "png grey key": (encode(GREY, "PNG", transparency=180), keyed[..., 1]),
         "png 1-bit": (encode(GREY > 100, "PNG"), (GREY > 100) * 255),
         "png 2-bit": (png(4, 1, b"\0\x1b", depth=2), np.array([[0, 85, 170, 255]])),
         "png interlaced": (png(2, 1, b"\0\x10\0\x20", interlace=1), np.array([[16, 32]])),
         "png 16-bit grey": (encode(deep(GREY), "PNG"), GREY),
-        "png 16-bit rgba": (imagecodecs.png_encode(deep(RGBA)), RGB),
+        "png 16-bit rgba": (imagecodecs.png_encode(RGBA * np.uint16(257)), on_white(RGB)),
         "png long text": (encode(RGB, "PNG", pnginfo=long_text), RGB),
         "png animated": (encode(RGB, "PNG", **second), RGB),
         "png 3 by 4": (encode(RGB[30:33, 46:50], "PNG"), RGB[30:33, 46:50]),
@@ -126,14 +145,15 @@ def readable():
             RGB,
         ),
         "tiff jpeg tiles": (tiff(RGB, tile=(32, 16), compression="jpeg"), RGB),
-        "tiff alpha": (tiff(RGBA, extrasamples=["unassalpha"]), RGB),
-        "tiff premultiplied": (tiff(premultiplied, extrasamples=["assocalpha"]), RGB),
+        "tiff alpha": (tiff(RGBA, extrasamples=["unassalpha"]), on_white(RGB)),
+        "tiff premultiplied": (tiff(premultiplied, extrasamples=["assocalpha"]), RGB // 2 + 127),
         "tiff float": (tiff(RGB / np.float32(255)), RGB),
-        "tiff pages": (tiff(np.stack([RGB, 255 - RGB]), bigtiff=True), RGB),
-        "webp rgba": (encode(RGBA, "WEBP"), RGB),
+        "tiff pages": (pages(RGB, RGB[::2, ::2], RGB[:9, :9]), RGB),
+        "tiff float alpha": (tiff(RGBA / np.float32(255), extrasamples=[2]), on_white(RGB)),
+        "webp rgba": (encode(RGBA, "WEBP"), on_white(RGB)),
         "webp lossy": (encode(RGB, "WEBP", lossless=False, quality=100), RGB),
         "webp animated": (encode(RGB, "WEBP", **second), RGB),
-        "gif animated": (encode(paletted(), "GIF", transparency=1, **second), RGB),
+        "gif animated": (encode(paletted(), "GIF", transparency=1, **second), keyed),
         "bmp padded": (encode(RGB[:, :93], "BMP"), RGB[:, :93]),
         "bmp palette": (encode(paletted(), "BMP"), RGB),
     }
@@ -158,6 +178,7 @@ def rarer_formats():
     sun = struct.pack(">8I", 0x59A66A95, 96, 64, 24, RGB.size, 3, 0, 0)
     psd = b"8BPS" + struct.pack(">H6xHIIHH14x", 1, 3, 64, 96, 8, 3)
     xpm = b'/* XPM */\nstatic char *a[] = {\n"2 1 2 1",\n"a c #C81E3C",\n"b c #28B446",\n"ab"\n};\n'
+    clear = encode(np.dstack([RGB, 0 * GREY]), "TGA")
     cases = {kind.lower(): (encode(RGB, kind), RGB) for kind in PILLOW_WRITES}
     return cases | {
         "jpeg 12-bit": (imagecodecs.jpeg8_encode(twelve, 98, subsampling="444"), RGB),
@@ -169,7 +190,7 @@ def rarer_formats():
         "ljpg 12-bit": (imagecodecs.jpeg8_encode(twelve, lossless=True, bitspersample=12), RGB),
         "jls": (imagecodecs.jpegls_encode(RGB), RGB),
         "jls 16-bit": (imagecodecs.jpegls_encode(deep(GREY)), GREY),
-        "jp2": (encode(RGBA, "JPEG2000"), RGB),
+        "jp2": (encode(RGBA, "JPEG2000"), on_white(RGB)),
         "jp2 cmyk": (encode(Image.fromarray(RGB).convert("CMYK"), "JPEG2000"), RGB),
         "j2k tiles": (encode(GREY, "JPEG2000", no_jp2=True, tile_size=(32, 32)), GREY),
         "jp2 12-bit": (imagecodecs.jpeg2k_encode(twelve, bitspersample=12), RGB),
@@ -177,13 +198,15 @@ def rarer_formats():
         "pgm 16-bit": (b"P5 96 64 65535\n" + deep(GREY).astype(">u2").tobytes(), GREY),
         "pbm": (encode(bits[:, :93], "PPM"), bits[:, :93] * 255),
         "pfm": (b"PF\n96 64\n-1.0\n" + (RGB[::-1] / 255).astype("<f4").tobytes(), RGB),
-        "tga packed": (encode(RGBA, "TGA", rle=True), RGB),
+        "tga packed": (encode(RGBA, "TGA", rle=True), on_white(RGB)),
+        "tga unused alpha": (clear[:17] + b"\0" + clear[18:], RGB),
+        "qoi rgba": (encode(RGBA, "QOI"), on_white(RGB)),
         "tga palette": (encode(paletted(), "TGA"), RGB),
         "pcx palette": (encode(paletted(), "PCX"), RGB),
         "dcx": (struct.pack("<3I", 0x3ADE68B1, 12, 0) + encode(RGB, "PCX"), RGB),
         "sgi 16-bit": (encode(GREY, "SGI", bpc=2), GREY),
         "ico": (encode(square, "ICO"), square),
-        "ico bitmap": (encode(square, "ICO", bitmap_format="bmp"), square),
+        "ico bitmap": (encode(RGBA[:, 16:80], "ICO", bitmap_format="bmp"), on_white(RGB)[:, 16:80]),
         "icns": (
             struct.pack(">4sI4sI", b"icns", len(icon) + 16, b"ic10", len(icon) + 8) + icon,
             large,

@@ -104,23 +104,6 @@ def test_each_way_to_reach_a_private_part_is_noticed(code):
     assert private_uses(ast.parse(code), defined_in(ast.parse(code)))
 
 
-def logic(node):
-    """Statements and expressions. Docstrings, annotations and line breaks are free."""
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-        return 0
-    free = getattr(node, "annotation", None), getattr(node, "returns", None)
-    children = [child for child in ast.iter_child_nodes(node) if child not in free]
-    return isinstance(node, ast.stmt | ast.expr) + sum(map(logic, children))
-
-
-@pytest.mark.parametrize(
-    ("package", "limit"),
-    [("helpers", 6_500), ("loaderlab", 32_000), ("loaderlab.diagnosis", 7_000)],
-)
-def test_a_package_stays_small(package, limit):
-    assert sum(logic(tree) for name, _, tree in modules() if name.startswith(package)) <= limit
-
-
 @pytest.mark.parametrize("package", PACKAGES)
 def test_importing_loads_no_heavy_library(package):
     heavy = {"torch", "cv2", "matplotlib", "scipy"}

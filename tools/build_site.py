@@ -43,7 +43,7 @@ def write_source(source: Path) -> None:
     """Fill a new folder with what Sphinx needs."""
     for name in ("notebooks", "docs"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns(".*", "_*"))
-    for name in ("CONTRIBUTING.md", "LICENSE", "data/README.md"):
+    for name in ("CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "data/README.md"):
         (source / name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, source / name)
     keywords = {

@@ -55,6 +55,9 @@ def _parser() -> argparse.ArgumentParser:
     pack.add_argument(
         "--short-side", type=int, metavar="N", help="shrink larger images, which changes pixels"
     )
+    pack.add_argument(
+        "--classes", type=_path, metavar="FILE_OR_PACK", help="class names, in the labels' order"
+    )
 
     diagnose = commands.add_parser(
         "diagnose",

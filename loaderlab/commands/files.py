@@ -7,8 +7,8 @@ from pathlib import Path
 
 from . import UsageError
 
-EXECUTED = "loaderlab_executed"  # in the metadata of a notebook that `run` wrote, and may replace
-SIGNATURE = '<meta name="generator" content="loaderlab">'  # likewise, of a report
+EXECUTED = "loaderlab_executed"  # in the metadata of a notebook that `run` wrote
+SIGNATURE = '<meta name="generator" content="loaderlab">'  # in a report, which may be replaced
 COURSE_COPY = "course-copy"  # the folder that the executed notebooks link into
 
 

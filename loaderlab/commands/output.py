@@ -1,9 +1,11 @@
 """The folder that `loaderlab run` writes into."""
 
+import hashlib
 import json
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +32,25 @@ def check_folder(out: Path, images: Path | None, lessons: Sequence[Path]) -> Non
         ) from error
 
 
-def write_notebook(path: Path, notebook: nbformat.NotebookNode, lessons: Sequence[Path]) -> None:
+def _checksum(notebook: nbformat.NotebookNode) -> str:
+    """Of the code and the text. Running the cells again does not change it."""
+    return hashlib.sha256(ascii([cell.source for cell in notebook.cells]).encode()).hexdigest()
+
+
+def _is_as_written(path: Path) -> bool:
+    with suppress(ValueError, OSError, nbformat.ValidationError):
+        notebook = course.read(path)
+        return notebook.metadata.get(files.EXECUTED) == _checksum(notebook)
+    return False
+
+
+def write_notebook(
+    path: Path, notebook: nbformat.NotebookNode, lessons: Sequence[Path]
+) -> Path | None:
     """Write an executed lesson, and a copy of the course for its links.
 
     A link to a lesson leads to the executed one, if it is there already or is among `lessons`.
+    If the reader has edited the notebook that is there, it is kept, and its new name is returned.
     """
     files.create(path.parent / files.COURSE_COPY, course.copy())
     executed = {lesson.name for lesson in (*lessons, *path.parent.iterdir())}
@@ -44,8 +61,10 @@ def write_notebook(path: Path, notebook: nbformat.NotebookNode, lessons: Sequenc
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
             cell.source = re.sub(r"\]\((?:\.\./)?(docs/|\w+\.ipynb)", relink, cell.source)
-    notebook.metadata[files.EXECUTED] = True
+    notebook.metadata[files.EXECUTED] = _checksum(notebook)
+    kept = None if _is_as_written(path) else files.set_aside(path)
     files.replace(path, nbformat.writes(notebook) + "\n")
+    return kept
 
 
 def write_results(out: Path, document: dict[str, Any]) -> None:

@@ -1,20 +1,23 @@
 """`loaderlab pack`: a folder of images into shards, labelled by their sub-folders."""
 
 import json
-from bisect import bisect_left
+import random
 from pathlib import Path
 
-from ..images.folders import is_hidden
 from ..images.scan import scan_images
 from ..loader.packing import check_settings, write_pack
 from . import UsageError, files
+from .classes import class_folders, class_names, labels_of
 
 
-def pack(images: Path, folder: Path, short_side: int | None = None) -> int:
+def pack(
+    images: Path, folder: Path, short_side: int | None = None, classes: Path | None = None
+) -> int:
     files.refuse_inside(folder, images, "your images")
     try:
         check_settings(folder, short_side)  # before the scan, which can take minutes
-        scan = scan_images(images, limit=None)
+        given = class_names(classes) if classes else None
+        scan = scan_images(images)
         for path, cause in scan.unreadable.items():
             print(f"Left out {path}: {cause}")
         for kind, count in scan.skipped.items():
@@ -22,19 +25,18 @@ def pack(images: Path, folder: Path, short_side: int | None = None) -> int:
         if not scan.images:
             raise ValueError(f"{images}: no readable images")
         names = [path.relative_to(scan.root).as_posix() for path in scan.images]
-        if loose := [name for name in names if "/" not in name]:
-            classes, labels = [], None
-            summary = f"There are no labels, because {loose[0]} is in no sub-folder."
+        if given or any("/" in name for name in names):
+            random.Random(0).shuffle(names)  # or a reader of one shard would get one class
+            ordered = class_folders(images, given)
+            labels = labels_of(names, ordered, images)
+            summary = "The labels number the classes, in the order of contents.json."
         else:
-            # Empty sub-folders count too, so that a training set and a validation set agree.
-            entries = images.iterdir()
-            classes = sorted(e.name for e in entries if e.is_dir() and not is_hidden(e.name))
-            labels = [bisect_left(classes, name.split("/")[0]) for name in names]
-            summary = "The labels number the sub-folders, in the order of contents.json."
-        write_pack(scan.images, folder, labels, short_side, names, classes)
+            ordered, labels = [], None
+            summary = "There are no labels, because no image is in a sub-folder."
+        write_pack([images / name for name in names], folder, labels, short_side, names, ordered)
     except ValueError as error:
         raise UsageError(str(error)) from error
-    contents = json.dumps({"classes": classes, "files": names}, indent=1)
+    contents = json.dumps({"classes": ordered, "files": names}, indent=1)
     files.replace(folder / "contents.json", contents + "\n")
     print(summary)
     return 0

@@ -57,7 +57,7 @@ def _run_lesson(
         if rewind:
             print(f"{rewind}{share:4.0%}", end="", flush=True)
 
-    start, records = time.perf_counter(), []
+    start, records, kept = time.perf_counter(), [], None
     try:
         notebook = course.read(path)
     except (ValueError, nbformat.ValidationError) as error:
@@ -69,9 +69,11 @@ def _run_lesson(
             failure = kernel.execute(notebook, folder, variables, progress)
             version = {"lesson_version": course.version(notebook)}
             records = [record | version for record in lesson_io.collect(folder)]
-        output.write_notebook(out / path.name, notebook, lessons)
+        kept = output.write_notebook(out / path.name, notebook, lessons)
     seconds = round(time.perf_counter() - start, 1)
     print(f"{rewind}FAILED: {failure}" if failure else f"{rewind}{seconds:4.0f} s", flush=True)
+    if kept:
+        print(f"        Your edited notebook is kept as {kept}.")
     entry = {"lesson": path.stem, "status": "failed" if failure else "ok", "seconds": seconds}
     return entry, records
 

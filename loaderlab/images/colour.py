@@ -1,8 +1,10 @@
 """Convert samples of other depths and colour spaces to 8-bit RGB."""
 
+import io
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from PIL import Image, ImageCms
 
 STRIP = 2**17  # pixels converted at a time, so that temporary arrays stay small
 
@@ -27,14 +29,26 @@ def to_8_bit(samples: np.ndarray, white: int) -> np.ndarray:
     return (samples * 255.0 / white).round().clip(0, 255).astype(np.uint8)
 
 
-def from_inverted_cmyk(samples: np.ndarray) -> np.ndarray:
-    """RGB from CMYK as JPEG stores it, where 255 means no ink."""
-    black = samples[..., 3].astype(np.uint16)
-    return np.dstack([(samples[..., ink] * black + 127) // 255 for ink in range(3)])
+def on_white(pixels: np.ndarray, alpha: np.ndarray, opaque: int) -> np.ndarray:
+    """RGB as a viewer shows it on a white page. `opaque` is the alpha that hides the page."""
+    if alpha.min() >= opaque:
+        return pixels
+    image = Image.new("RGB", pixels.shape[1::-1], "white")
+    image.paste(Image.fromarray(pixels), mask=Image.fromarray(to_8_bit(alpha, opaque)))
+    return np.array(image)
 
 
 def from_cmyk(samples: np.ndarray) -> np.ndarray:
-    return from_inverted_cmyk(255 - samples)
+    """The usual formula for inks that have no profile."""
+    paper = 255 - samples[..., 3].astype(np.uint16)
+    return np.dstack([((255 - samples[..., ink]) * paper + 127) // 255 for ink in range(3)])
+
+
+def through_profile(inks: np.ndarray, profile: bytes) -> np.ndarray:
+    """sRGB from 8-bit CMYK, by the colour profile that describes those inks."""
+    image = Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes())
+    screen = ImageCms.createProfile("sRGB")
+    return np.array(ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode="RGB"))
 
 
 def from_ycbcr(

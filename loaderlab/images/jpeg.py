@@ -9,9 +9,9 @@ import imagecodecs
 import numpy as np
 import simplejpeg
 
-from .colour import from_inverted_cmyk, from_ycbcr
+from .colour import from_ycbcr
 from .jpeg_checks import ZEROED_SECTOR, Rebuilt, needed_segments
-from .jpeg_crop import crop_bottom, crop_by_intervals
+from .jpeg_crop import crop_by_intervals
 from .jpeg_header import ARITHMETIC, END, JPEG_LS, LOSSLESS, START, Header
 from .picture import TRUNCATED, Picture, Refusal, Region, mode_name, too_many_bands
 
@@ -56,12 +56,15 @@ class Jpeg(Picture):
             raise too_many_bands(self.header.channels)
         samples, white = self.decode_samples(1), 2**self.header.bits - 1
         if self._is_cmyk:
-            return self.to_rgb(samples, white, from_inverted_cmyk)
+            inks = np.subtract(white, samples, out=samples)  # JPEG stores no ink as white
+            return self.cmyk_to_rgb(inks, white, self.header.profile)
         return self.to_rgb(samples, white, from_ycbcr if self._is_lossless_ycbcr else None)
 
     def decode_region(self, reduction: int, rows: range, columns: range) -> Region:
         header = self.header
-        if self.scalable and header.regular and header.one_scan and header.kind not in ARITHMETIC:
+        # Without restart markers, damage shifts all later pixels, and may show only at the end.
+        in_parts = header.restart_interval and header.one_scan and header.kind not in ARITHMETIC
+        if self.scalable and header.regular and in_parts:
             with suppress(ValueError):  # decoding the whole file will show if anything is wrong
                 return self._decode_cropped(reduction, rows, columns)
         return Region(self.decode(reduction))
@@ -72,9 +75,7 @@ class Jpeg(Picture):
             range((side.start - MARGIN) * reduction, (side.stop + MARGIN) * reduction)
             for side in (rows, columns)
         )
-        has_markers = self.header.restart_interval
-        crop = crop_by_intervals if has_markers else crop_bottom
-        data, top, left, height, width = crop(self._data, self.header, rows, columns)
+        data, top, left, height, width = crop_by_intervals(self._data, self.header, rows, columns)
         if data.find(ZEROED_SECTOR, self.header.data_start) >= 0:
             raise ValueError("zeros in place of data show only once the whole scan is decoded")
         if width < 8 * reduction:
@@ -82,12 +83,7 @@ class Jpeg(Picture):
         struct.pack_into(">HH", data, self.header.size_offset, height, width)
         height, width = math.ceil(height / reduction), math.ceil(width / reduction)
         pixels = np.empty((height, width, 3), np.uint8)
-        try:
-            simplejpeg.decode_jpeg(data, min_height=height, min_width=width, buffer=pixels)
-        except ValueError as error:
-            # This warning is about the unwanted rows. It comes last, so it can hide no other.
-            if has_markers or not str(error).endswith("extraneous bytes before marker 0xd9"):
-                raise
+        simplejpeg.decode_jpeg(data, min_height=height, min_width=width, buffer=pixels)
         return Region(pixels, top // reduction, left // reduction)
 
     def decode_samples(self, reduction: int) -> np.ndarray:

@@ -7,7 +7,6 @@ import struct
 import imagecodecs
 import numpy as np
 
-from .colour import from_cmyk
 from .picture import TRUNCATED, Refusal, mode_name, too_many_bands
 from .pillow import PillowPicture, plugin_class
 
@@ -22,6 +21,8 @@ class Jpeg2000(PillowPicture):
         )
         if bands > 4:
             raise too_many_bands(bands)
+        if b"prtrCMYK" in data[:start]:  # Pillow would take the black ink for alpha
+            raise Refusal("unsupported: CMYK JPEG 2000 with a colour profile")
         tiles = math.ceil((right - tile_left) / across) * math.ceil((bottom - tile_top) / down)
         # The decoder would leave a missing tile black.
         if len(set(START_OF_TILE.findall(data, start))) < tiles:
@@ -34,4 +35,6 @@ class Jpeg2000(PillowPicture):
     def decode(self, reduction: int = 1) -> np.ndarray:
         samples = imagecodecs.jpeg2k_decode(self._data, planar=False, numthreads=1)
         white = 255 if self.image.mode in ("P", "PA") else 2**self._bits - 1
-        return self.to_rgb(samples, white, from_cmyk if self.image.mode == "CMYK" else None)
+        if self.image.mode == "CMYK":
+            return self.cmyk_to_rgb(samples, white, None)
+        return self.with_alpha_to_rgb(samples, white)

@@ -1,7 +1,7 @@
 """Crop a JPEG without decoding it.
 
 Restart markers divide the coded data into restart intervals, each of which decodes by itself.
-A file with them can be cropped on all sides, as in lesson 04. Any other can lose only its bottom.
+A file with them can be cropped on all sides, as in lesson 04.
 """
 
 import math
@@ -34,13 +34,6 @@ def _interval_starts(data: bytes, header: Header, count: int) -> np.ndarray:
 def _covering(pixels: range, cell: int, extent: int) -> tuple[int, int]:
     """The first and the stop of the cells, each `cell` pixels long, that hold these pixels."""
     return max(pixels.start, 0) // cell, math.ceil(min(pixels.stop, extent) / cell)
-
-
-def crop_bottom(data: bytes, header: Header, rows: range, columns: range) -> Cropped:
-    """The same data with a smaller height, which makes the decoder stop early."""
-    if rows.stop >= header.height or not data.endswith(END) or data.endswith(b"\0\0" + END):
-        raise ValueError("every row is needed, or the file may be truncated")
-    return bytearray(data), 0, 0, rows.stop, header.width
 
 
 def crop_by_intervals(data: bytes, header: Header, rows: range, columns: range) -> Cropped:

@@ -15,7 +15,7 @@ from .picture import Refusal
 START, END = b"\xff\xd8", b"\xff\xd9"
 SEGMENT = re.compile(rb"(?s)\xff[\xc0-\xcf\xd8-\xfe](..)")  # any marker but a restart; a length
 SCAN, LATE_HEIGHT, RESTART_INTERVAL = 0xDA, 0xDC, 0xDD
-JFIF, METADATA, ADOBE = 0xE0, 0xE1, 0xEE
+JFIF, METADATA, PROFILE, ADOBE = 0xE0, 0xE1, 0xE2, 0xEE
 # The marker of the frame's segment says how the picture is coded.
 SEQUENTIAL, PROGRESSIVE, ARITHMETIC = b"\xc0\xc1\xc9", b"\xc2\xca", b"\xc9\xca"
 LOSSLESS, JPEG_LS = 0xC3, 0xF7
@@ -47,6 +47,7 @@ class Header:
 
     def __init__(self, data: bytes) -> None:
         exif, xmp, expected = None, None, 2
+        profile_parts = {}  # by their numbers
         for kind, start, stop in segments(data):
             self.regular &= start == expected
             expected, body = stop, data[start + 4 : stop]
@@ -60,6 +61,8 @@ class Header:
                 exif = exif or body[6:]
             elif kind == METADATA and body.startswith(b"http://ns.adobe.com/xap/1.0/\0"):
                 xmp = body
+            elif kind == PROFILE and body.startswith(b"ICC_PROFILE\0"):
+                profile_parts[body[12:13]] = body[14:]
             elif kind == ADOBE and body.startswith(b"Adobe") and len(body) >= 12:
                 self.adobe_transform = body[11]
             elif kind == RESTART_INTERVAL:
@@ -71,6 +74,7 @@ class Header:
         if not self.frame:
             raise Refusal("damaged: the header gives no size")
         self.orientation = stated_orientation(exif, xmp)
+        self.profile = b"".join(profile_parts[number] for number in sorted(profile_parts))
         self.data_start = stop
         self.bits, self.height, self.width, self.channels = struct.unpack_from(">BHHB", self.frame)
         self.channel_ids = self.frame[6::3]

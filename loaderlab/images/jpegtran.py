@@ -2,16 +2,30 @@
 
 import math
 import subprocess
-from contextlib import suppress
 
 import numpy as np
 
+from ..system.processes import last_line
 from .jpeg import Jpeg
 from .jpeg_header import END, Header
 from .reader import UnreadableImage, opened
 
 INTERVALS_PER_ROW = 60  # at most. Shorter intervals waste fewer MCUs, but each takes time to find
 LEAST_INTERVAL = 80  # bytes on average. A marker costs about four, with the prediction it resets
+
+
+class JpegtranFailed(Exception):
+    """The message is the cause."""
+
+
+def _run(command: list[str], data: bytes) -> bytes:
+    try:
+        run = subprocess.run(command, input=data, capture_output=True)
+    except OSError as error:
+        raise JpegtranFailed(f"it could not be started: {error.strerror}") from error
+    if run.returncode:
+        raise JpegtranFailed(last_line(run.stderr) or f"it exited with status {run.returncode}")
+    return run.stdout
 
 
 def _choose_interval(header: Header, size: int) -> int:
@@ -22,21 +36,23 @@ def _choose_interval(header: Header, size: int) -> int:
 
 
 def add_restart_markers(data: bytes, jpegtran: str) -> bytes | None:
-    """None for a file that is not an ordinary JPEG, or that would not come out just the same."""
-    with suppress(UnreadableImage), opened(data) as before:
+    """None for a file that is not an ordinary JPEG, or that would not come out just the same.
+
+    Raises JpegtranFailed, with the program's own words.
+    """
+    with opened(data) as before:
         if not isinstance(before, Jpeg) or not before.scalable:
             return None
-        start = before.header.data_start
-        if b"MPF\0" in data[:start]:  # a list of where further pictures start, and they would move
-            return None
-        coded, _, trailer = data[start:].partition(END)
-        restart = f"{_choose_interval(before.header, len(coded))}B"
-        command = [jpegtran, "-copy", "all", "-optimize", "-restart", restart]
-        marked = subprocess.run(command, input=data, capture_output=True, check=True).stdout
-        marked += trailer  # such as the video of a "motion photo", which jpegtran drops
-        after = Jpeg(marked)
-        if after.orientation == before.orientation and np.array_equal(
-            after.decode(), before.decode()
-        ):
-            return marked
-    return None
+    start = before.header.data_start
+    if b"MPF\0" in data[:start]:  # a list of where further pictures start, and they would move
+        return None
+    coded, _, trailer = data[start:].partition(END)
+    restart = f"{_choose_interval(before.header, len(coded))}B"
+    marked = _run([jpegtran, "-copy", "all", "-optimize", "-restart", restart], data)
+    marked += trailer  # such as the video of a "motion photo", which jpegtran drops
+    try:
+        with opened(marked, "its output") as after:
+            same = np.array_equal(after.decode(), before.decode())
+    except UnreadableImage as error:
+        raise JpegtranFailed(str(error)) from error
+    return marked if same and after.orientation == before.orientation else None

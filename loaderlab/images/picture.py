@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .colour import convert_in_strips, to_8_bit
+from .colour import convert_in_strips, from_cmyk, on_white, through_profile, to_8_bit
 
 TRUNCATED = "truncated: the file ends before its pixels do"
+DOUBTFUL_BITS = 12  # a 16-bit picture that needs no more is probably from a 12-bit instrument
 
 
 class Refusal(ValueError):
@@ -41,6 +42,7 @@ class Picture:
     orientation = 1
     scalable = False  # whether it can be decoded at 1/2, 1/4 and 1/8 scale
     irregular = False  # set by decoding: the file is whole, but some decoders refuse it
+    bits: int | None = None  # how many of a 16-bit file's bits are in use, if the caller knows
     bits_used = 0  # set by decoding 16-bit samples: how many bits the brightest one needs
 
     @property
@@ -61,21 +63,54 @@ class Picture:
         white: int,
         convert: Callable[[np.ndarray], np.ndarray] | None = None,
     ) -> np.ndarray:
-        """Scale to 8 bits. Then `convert` the colours, or else repeat grey and drop alpha."""
+        """Scale to 8 bits. Then `convert` the colours, or else repeat grey and drop other bands."""
         samples = np.atleast_3d(samples)
         colours = samples[..., : 3 if samples.shape[2] >= 3 else 1]
-        if samples.dtype.kind not in "bu" or samples.itemsize > 2:
-            low, high = colours.min(), colours.max()
-            if not (samples.dtype.kind == "f" and low >= -0.001 and high <= 1.001):
-                raise Refusal(
-                    f"its {samples.dtype.name} samples, from {low:g} to {high:g}, have no agreed "
-                    "black and white; read it with tifffile or imagecodecs and scale it yourself"
-                )
-            white = 1
-        elif white == 65535:
-            self.bits_used = int(colours.max()).bit_length()
+        white = self._true_white(colours, white)
         if convert:
             return convert_in_strips(lambda strip: convert(to_8_bit(strip, white)), samples)
         if colours.shape[2] == 3 and samples.dtype == np.uint8 and white == 255:
             return colours
         return convert_in_strips(lambda strip: to_8_bit(strip, white), colours)
+
+    def with_alpha_to_rgb(self, samples: np.ndarray, white: int) -> np.ndarray:
+        """Like `to_rgb`, for formats in which a second or a fourth band is always alpha."""
+        pixels = self.to_rgb(samples, white)
+        has_alpha = samples.ndim == 3 and samples.shape[2] in (2, 4)
+        return self.composited(pixels, samples[..., -1], white) if has_alpha else pixels
+
+    def cmyk_to_rgb(self, inks: np.ndarray, white: int, profile: bytes | None) -> np.ndarray:
+        """A profile for another kind of colour is ignored, as viewers ignore it."""
+        if inks.dtype.kind not in "bu" or inks.itemsize > 2:  # little ink is not a dark picture
+            white = self._true_white(inks, white)
+        if profile and profile[16:20] == b"CMYK":
+            return through_profile(to_8_bit(inks[..., :4], white), profile)
+        return convert_in_strips(lambda strip: from_cmyk(to_8_bit(strip, white)), inks)
+
+    def composited(self, pixels: np.ndarray, alpha: np.ndarray, white: int) -> np.ndarray:
+        """The picture on white. `alpha` is as stored."""
+        if white == 65535 and self.bits and int(alpha.max()).bit_length() <= self.bits:
+            white = 2**self.bits - 1
+        return on_white(pixels, alpha, 1 if alpha.dtype.kind == "f" else white)
+
+    def _true_white(self, colours: np.ndarray, declared: int) -> int:
+        """The value that stands for white, unless that is in doubt."""
+        if colours.dtype.kind not in "bu" or colours.itemsize > 2:
+            low, high = colours.min(), colours.max()
+            if not (colours.dtype.kind == "f" and low >= -0.001 and high <= 1.001):
+                raise Refusal(
+                    f"its {colours.dtype.name} samples, from {low:g} to {high:g}, have no agreed "
+                    "black and white; read it with tifffile or imagecodecs and scale it yourself"
+                )
+            return 1
+        if declared != 65535:
+            return declared
+        self.bits_used = used = int(colours.max()).bit_length()
+        if self.bits is None and 0 < used <= DOUBTFUL_BITS:
+            raise Refusal(
+                f"ambiguous: it uses only {used} of its 16 bits. Say how many the instrument "
+                "fills, as in read_rgb(path, bits=12), or pass bits=16 for a dark picture"
+            )
+        if self.bits and used > self.bits:
+            raise Refusal(f"bits={self.bits} is too few: its brightest sample needs {used}")
+        return 2 ** (self.bits or 16) - 1

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageFile
 
 from .orientation import stated_orientation
-from .picture import TRUNCATED, Picture, Refusal, mode_name
+from .picture import DOUBTFUL_BITS, TRUNCATED, Picture, Refusal, mode_name
 from .png import SIGNATURE, Png
 
 # The formats that need no preparation before Pillow sees them.
@@ -40,7 +40,7 @@ class PillowPicture(Picture):
         self._data, self._stream = data, _StrictStream(data)
         try:
             self.image = image = plugin(self._stream)
-        except Image.DecompressionBombError as error:  # from Pillow 13's WebP plugin itself
+        except Image.DecompressionBombError as error:  # from an icon, or Pillow 13's WebP plugin
             raise Refusal("too large for Pillow: raise PIL.Image.MAX_IMAGE_PIXELS") from error
         except (SyntaxError, OSError, ValueError) as error:
             raise Refusal(f"truncated, damaged or of an unsupported kind: {error}") from error
@@ -54,7 +54,12 @@ class PillowPicture(Picture):
         self._stream.decoding = True
         if image.mode.split(";")[0] in ("I", "F"):  # which convert() would clip
             return self.to_rgb(np.asarray(image), 65535)
-        image.info.pop("transparency", None)  # alpha is dropped, and convert() would warn of it
+        if image.mode == "CMYK":
+            return self.cmyk_to_rgb(np.asarray(image), 255, image.info.get("icc_profile"))
+        # A PSD is stored already on white. A TGA says how many of its bits are alpha.
+        unused_alpha = self.format == "PSD" or (self.format == "TGA" and not self._data[17] & 15)
+        if image.has_transparency_data and not (unused_alpha and image.mode != "P"):
+            return self.with_alpha_to_rgb(np.array(image.convert("RGBA")), 255)
         return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
@@ -79,7 +84,7 @@ class WebP(PillowPicture):
     def decode(self, reduction: int = 1) -> np.ndarray:
         if self._data.startswith(b"VP8X", 12) and self._data[20] & 2:
             return super().decode()  # an animation's first frame may be smaller than the canvas
-        return self.to_rgb(imagecodecs.webp_decode(self._data[:-1]), 255)
+        return self.with_alpha_to_rgb(imagecodecs.webp_decode(self._data[:-1]), 255)
 
 
 class Sgi(PillowPicture):
@@ -97,6 +102,8 @@ class Sgi(PillowPicture):
         pixels = super().decode()
         if self.mode.startswith("16-bit"):  # of which Pillow keeps the high byte
             self.bits_used = 8 + int(pixels.max()).bit_length()
+            if self.bits < 16 if self.bits else self.bits_used <= DOUBTFUL_BITS:
+                raise Refusal("unsupported: a 16-bit SGI file that does not fill its bits")
         return pixels
 
 
@@ -133,18 +140,19 @@ def open_pcx(data: bytes) -> Picture:
 
 
 def open_ico(data: bytes) -> Picture:
-    """The largest picture inside. Pillow would decode it on opening, under its size limit."""
+    """The largest picture inside. A cursor differs from an icon only in its third byte."""
     entries = struct.iter_unpack("<BB6xII", data[6 : 6 + 16 * data[4]])
     _, length, start = max(
         ((width or 256) * (height or 256), length, start)
         for width, height, length, start in entries
     )
     body = data[start : start + length]
+    if len(body) < length:
+        raise Refusal(TRUNCATED)
     if body.startswith(SIGNATURE):
         picture: Picture = Png(body)
     else:
-        height = int.from_bytes(body[8:12], "little") // 2  # the other half is a mask
-        picture = open_plain(body[:8] + height.to_bytes(4, "little") + body[12:], "DIB")
+        picture = open_plain(b"\0\0\1" + data[3:], "ICO")
     picture.format = "ICO"
     return picture
 

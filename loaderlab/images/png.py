@@ -33,7 +33,7 @@ class Png(Picture):
             length, kind = struct.unpack_from(">I4s", data, start)
             stop = start + length + 12
             chunk = memoryview(data)[start:stop]
-            if kind in (b"IHDR", b"PLTE", b"IDAT"):
+            if kind in (b"IHDR", b"PLTE", b"tRNS", b"IDAT"):
                 if stop > len(data):
                     raise Refusal(TRUNCATED)
                 self._pixel_chunks.append(chunk)
@@ -50,7 +50,7 @@ class Png(Picture):
 
     def decode(self, reduction: int = 1) -> np.ndarray:
         samples = imagecodecs.png_decode(b"".join([SIGNATURE, *self._pixel_chunks, END_CHUNK]))
-        return self.to_rgb(samples, 256**samples.itemsize - 1)
+        return self.with_alpha_to_rgb(samples, 256**samples.itemsize - 1)
 
 
 def _text(kind: bytes, keyword: bytes, body: bytes) -> bytes:

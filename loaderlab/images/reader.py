@@ -103,14 +103,16 @@ def opened(source: Source, name: str | None = None) -> Iterator[Picture]:
         _reading.reset(token)
 
 
-def read_rgb(path: Source) -> np.ndarray:
+def read_rgb(path: Source, bits: int | None = None) -> np.ndarray:
     """Read an image file as upright 8-bit RGB.
 
     The format is found from the content. The EXIF orientation is applied, 16-bit samples are
-    scaled, alpha is dropped, and only the first frame or page is read.
+    scaled, and a transparent picture is put on white. Of an animation, it reads the first frame.
 
     Args:
         path: A path, the bytes of an image file, or a file that is open in binary mode.
+        bits: How many of a 16-bit file's bits the instrument fills, such as 12. Without it, a
+            file that uses 12 or fewer is refused. It does not affect files of other depths.
 
     Returns:
         A writable, contiguous uint8 array of shape (height, width, 3).
@@ -122,6 +124,8 @@ def read_rgb(path: Source) -> np.ndarray:
         pixels = read_rgb("photo.jpg")
         height, width, _ = pixels.shape
     """
+    if isinstance(bits, bool) or bits not in (None, *range(1, 17)):
+        raise ValueError(f"bits must be a whole number from 1 to 16, not {bits!r}")
     if is_path(path):
         path = os.fsdecode(path)  # type: ignore[arg-type]
     elif getattr(path, "closed", False):
@@ -131,6 +135,7 @@ def read_rgb(path: Source) -> np.ndarray:
     elif not isinstance(path, BytesLike) and not hasattr(path, "read"):
         raise TypeError(f"read_rgb takes a path, bytes or a binary file, not {type(path).__name__}")
     with opened(path) as picture:
+        picture.bits = bits and int(bits)
         pixels = upright(picture.decode(), picture.orientation)
         # NumPy calls a reversed axis of length 1 contiguous, but torch refuses its stride.
         if pixels.flags.carray and min(pixels.strides) > 0:

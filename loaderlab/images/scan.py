@@ -5,7 +5,6 @@ import heapq
 import os
 import re
 import threading
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, nullcontext
@@ -26,7 +25,6 @@ IMAGE_SUFFIX = re.compile(
 )
 # These signatures are so short that other binary files have them by chance.
 WEAK_SIGNATURES = {"SGI", "PCX", "DIB", "ICO", "TGA", "JPEG XL"}
-DEFAULT_LIMIT = 10_000
 QUIET_LIMIT = 1000  # a scan that opens no more files than this shows no progress bar
 HUGE_PIXELS = 50_000_000
 LOW_BITS = 14  # of 16, which is at most a quarter of white
@@ -109,7 +107,7 @@ class Scan:
         if dark := [fact.bits_used for fact in facts if 0 < fact.bits_used <= LOW_BITS]:
             yield (
                 f"    16-bit, but using only the low {max(dark)} bits or fewer: {len(dark):,}. "
-                f"These load dark or nearly black, at most {round(2 ** max(dark) / 257)} of 255"
+                f"They load dark, unless read_rgb is given bits={max(dark)}"
             )
         if self.unreadable:
             yield f"  {len(self.unreadable):,} unreadable"
@@ -169,9 +167,7 @@ def _examine(path: str) -> Facts | str | None:
         return error.strerror
 
 
-def scan_images(
-    folder: str | os.PathLike[str], *, limit: int | None = DEFAULT_LIMIT, seed: int = 0
-) -> Scan:
+def scan_images(folder: str | os.PathLike[str], *, limit: int | None = None, seed: int = 0) -> Scan:
     """Find the images in a folder and its sub-folders, and check that each can be read.
 
     Files are recognised by their content. Hidden and system files are skipped. A scan that opens
@@ -179,15 +175,14 @@ def scan_images(
 
     Args:
         folder: The folder to search. It is only read.
-        limit: The most files to open. If there are more, it opens a random sample. To list a
-            training set, pass None, which opens them all.
+        limit: The most files to open. If there are more, it opens a random sample.
         seed: Chooses the sample.
 
     Returns:
         A `Scan`, with the readable paths in `.images` and the others' causes in `.unreadable`.
 
     Example:
-        scan = scan_images("photos", limit=None)
+        scan = scan_images("photos")
         print(scan)  # formats, sizes, and the files that cannot be read
         loader = image_loader(scan.images)
     """
@@ -223,7 +218,4 @@ def scan_images(
         for name, outcome in zip(bar, outcomes, strict=True):
             scan.add(Path(name), outcome)
     scan.unreadable = dict(sorted(scan.unreadable.items()))
-    if scan.unopened and limit == DEFAULT_LIMIT:
-        message = f"{root}: sampled {limit:,} of {scan.total:,} files; limit=None takes them all"
-        warnings.warn(message, stacklevel=2)
     return scan

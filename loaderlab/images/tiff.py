@@ -1,11 +1,11 @@
-"""The first page of a TIFF, through tifffile."""
+"""A TIFF that holds one picture, through tifffile."""
 
 import json
 import math
 import re
 import struct
 from collections.abc import Iterator
-from itertools import product
+from itertools import islice, product
 from operator import add
 from typing import Any, BinaryIO
 
@@ -15,7 +15,7 @@ import tifffile
 from PIL.ImageFile import ImageFile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from .colour import convert_in_strips, from_cmyk, from_ycbcr, to_8_bit
+from .colour import convert_in_strips, from_ycbcr, to_8_bit
 from .jpeg import Jpeg
 from .orientation import ORIENTATION_TAG, stated_orientation
 from .picture import TRUNCATED, Picture, Refusal, mode_name, too_many_bands
@@ -30,6 +30,7 @@ COLOUR_SPACES: dict[int, tuple[str, int]] = {  # a name, and how many bands hold
     PHOTOMETRIC.SEPARATED: ("CMYK", 4),
 }
 PREMULTIPLIED_ALPHA, PLAIN_ALPHA = (EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,)
+FULL_SIZE = 0.6  # of the first page's area. A pyramid's next level has half of it at most
 JPEGS = COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.ALT_JPEG
 
 
@@ -59,6 +60,11 @@ class Tiff(Picture):
         inks = page.samplesperpixel - len(page.extrasamples)
         if space == "CMYK" and (inks > 4 or page.tags.valueof("InkSet", 1) != 1):
             raise too_many_bands(inks)
+        if _is_a_stack(pages):
+            raise Refusal(
+                "it has several full-size pages, as a z-stack has, and nothing says which to read. "
+                "Choose one with tifffile.imread(path, key=...)"
+            )
 
     def decode(self, reduction: int = 1) -> np.ndarray:
         page, space = self._page, self._space
@@ -81,21 +87,30 @@ class Tiff(Picture):
             # Axes: separate planes, depth, rows, columns, interleaved samples.
             planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
             samples = np.moveaxis(planes, 0, -1).reshape(self.height, self.width, -1)
+        white, pixels = 2**page.bitspersample - 1, self._colours_to_rgb(samples)
+        # Ink that was multiplied by alpha is already as it would look on white.
+        alphas = [PLAIN_ALPHA] if space == "CMYK" else [PLAIN_ALPHA, PREMULTIPLIED_ALPHA]
+        if page.extrasamples[:1] in alphas:
+            return self.composited(pixels, samples[..., self._colours], white)
+        return pixels
+
+    def _colours_to_rgb(self, samples: np.ndarray) -> np.ndarray:
+        page, space, white = self._page, self._space, 2**self._page.bitspersample - 1
         if space == "palette":
             palette = np.asarray(page.colormap).T
             # The standard says 16 bits, but some writers store 8.
             palette = to_8_bit(palette, 65535 if palette.max() > 255 else 255)
             return convert_in_strips(lambda strip: palette[strip[..., 0].astype(int)], samples)
+        if space == "CMYK":
+            return self.cmyk_to_rgb(samples, white, page.iccprofile)
         plain = space == "RGB" or page.photometric == PHOTOMETRIC.MINISBLACK
         convert = None if plain and page.extrasamples[:1] != PREMULTIPLIED_ALPHA else self._convert
-        return self.to_rgb(samples, 2**page.bitspersample - 1, convert)
+        return self.to_rgb(samples, white, convert)
 
     def _convert(self, samples: np.ndarray) -> np.ndarray:
         page, colours = self._page, samples[..., : self._colours]
         if page.extrasamples[:1] == PREMULTIPLIED_ALPHA:
             colours = to_8_bit(colours / samples[..., self._colours, None].clip(1), white=1)
-        if self._space == "CMYK":
-            return from_cmyk(colours)
         if self._space == "YCbCr":
             constants = {}  # the tags hold fractions, as numerators and denominators in turn
             if luma := page.tags.valueof("YCbCrCoefficients"):
@@ -118,6 +133,21 @@ class Tiff(Picture):
         picture.image.getexif().pop(ORIENTATION_TAG, None)
         ImageFile.load_prepare(picture.image)  # the TIFF plugin's own applies Pillow's size limit
         return picture.decode()
+
+
+def _is_a_stack(pages: tifffile.TiffPages) -> bool:
+    """A pyramid's levels, thumbnails and masks are not further pictures."""
+    first = pages.first
+    # A very large stack may describe only its first page.
+    described = first.is_imagej and re.search(r"\nimages=(?!1\n)\d", first.description)
+    if first.imagedepth > 1 or described or '"truncated": true' in first.description:
+        return True
+    least = FULL_SIZE * first.imagewidth * first.imagelength
+    others = (page.aspage() for page in islice(pages, 1, None))
+    return any(
+        page.imagewidth * page.imagelength > least and not (page.is_reduced or page.is_mask)
+        for page in others
+    )
 
 
 def _count_bands(page: tifffile.TiffPage) -> int:

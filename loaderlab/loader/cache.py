@@ -22,7 +22,7 @@ from ..images.reader import UnreadableImage
 from .resize import USE_TORCH
 
 # Raise the number whenever the layout of an entry, or the code that makes its pixels, changes.
-MAKER = f"3 {PIL.__version__} {simplejpeg.__version__} {torch.__version__} {USE_TORCH}"
+MAKER = f"4 {PIL.__version__} {simplejpeg.__version__} {torch.__version__} {USE_TORCH}"
 HEADER = struct.Struct("<Q3I")  # the entry's signature, and the array's shape
 STRIP = 32  # rows to a checksum, so that some rows can be checked without reading the rest
 
@@ -43,7 +43,10 @@ def _change_time(path: str, status: os.stat_result) -> int:
 
 
 def identify(source: str | bytes) -> tuple[str, str]:
-    """An image's key in the cache, and a version that changes whenever its file does."""
+    """An image's key in the cache, and a version that changes whenever its file does.
+
+    The inode number is left out, because some network file systems make new ones at each mount.
+    """
     if isinstance(source, bytes):
         digest = xxhash.xxh3_128_hexdigest(source)
         return digest, digest
@@ -52,7 +55,7 @@ def identify(source: str | bytes) -> tuple[str, str]:
         changed = _change_time(source, status)
     except OSError as error:
         raise UnreadableImage(f"{source}: {error.strerror}") from error
-    return source, f"{status.st_size} {status.st_mtime_ns} {changed} {status.st_ino}"
+    return source, f"{status.st_size} {status.st_mtime_ns} {changed}"
 
 
 def _signature(version: str, shape: tuple[int, ...]) -> int:

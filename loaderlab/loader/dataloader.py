@@ -1,21 +1,24 @@
 """The DataLoader that image_loader returns."""
 
+import random
 import warnings
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
 from operator import itemgetter
 from typing import Any
 
 import torch
-from torch.utils.data import BatchSampler, DataLoader, default_collate
+from torch.utils.data import DataLoader, DistributedSampler, default_collate
 
 from ..system.seeding import seeded_globals
 from ..system.threads import map_ahead
 from .dataset import ImageDataset
 from .decoding import Batch
-from .sampler import EpochSampler, UnsharedSampler, world_size_and_rank
+from .ranks import shared_seed, world_size_and_rank
+from .sampler import EpochSampler, UnsharedSampler
+from .shares import Share
 from .worker import WorkerPool
 
 
@@ -43,7 +46,9 @@ class ImageLoader(DataLoader):
     @property
     def epoch(self) -> int:
         """The number of the next epoch. It counts from 0."""
-        return (self.sampler if isinstance(self.sampler, EpochSampler) else self.dataset).epoch
+        if isinstance(self.sampler, EpochSampler):
+            return self.sampler.epoch
+        return self.dataset.epochs.next
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the number of the next epoch, which fixes its order and its crops.
@@ -54,22 +59,47 @@ class ImageLoader(DataLoader):
         Example:
             loader.set_epoch(checkpoint["epoch"] + 1)  # to resume a run
         """
-        getattr(self.sampler, "set_epoch", self.dataset.set_epoch)(epoch)
+        self.dataset.epochs.choose(epoch)
+        if isinstance(self.sampler, EpochSampler):
+            self.sampler.tell_given_sampler()
 
     @cached_property
     def _workers(self) -> WorkerPool:
         return WorkerPool()
 
-    def _batch_sampler(self) -> Any:
-        if isinstance(self.sampler, EpochSampler) and self.batch_size:
-            return BatchSampler(self.sampler.for_this_process(), self.batch_size, self.drop_last)
-        return self.batch_sampler  # a trainer's, which has shared the epoch out
+    def _share(self, may_guess: bool = False) -> Share | None:
+        """None if nothing is to be shared out, or a trainer has done all of that."""
+        sampler: Any = self.sampler
+        if isinstance(sampler, EpochSampler):
+            if not sampler.needs_sharing(may_guess):
+                return None
+            total, (processes, rank) = len(sampler), world_size_and_rank()
+        elif isinstance(sampler, DistributedSampler):  # Lightning's wrapper, which pads the shares
+            total, processes, rank = len(sampler.dataset), sampler.num_replicas, sampler.rank  # type: ignore[arg-type]
+        else:
+            return None
+        train = self.dataset.decoder.train
+        return Share(total, processes, rank, train, self.batch_size or 1, self.drop_last)
+
+    def _batches(self) -> Iterable[list[int]]:
+        share = self._share()
+        if share is None:
+            return self.batch_sampler  # type: ignore[return-value]
+        indices = list(self.sampler)
+        if isinstance(self.sampler, EpochSampler):
+            indices = share.of(indices)
+        seed = self.dataset.seed
+        if self.dataset.shuffled and seed != shared_seed(seed):
+            # The job's seed decides who gets which images. This loader's own still orders them.
+            random.Random(f"{seed} {self.epoch}").shuffle(indices)
+        return share.batches(indices)
 
     def __len__(self) -> int:
-        return len(self._batch_sampler())
+        share = self._share(may_guess=True)
+        return len(share.batch_sizes()) if share else super().__len__()
 
     def _load(self) -> Generator[Batch, None, None]:
-        decoder, batches = self.dataset.decoder, map(self.dataset.requests, self._batch_sampler())
+        decoder, batches = self.dataset.decoder, map(self.dataset.requests, self._batches())
         if self.num_workers:
             yield from self._workers.load(self, batches)
         else:
@@ -103,19 +133,15 @@ class ImageLoader(DataLoader):
         with closing(self._load()) as batches:
             for batch in batches:
                 if alone:
-                    self._count(epoch)
+                    self.dataset.epochs.begin(epoch)
                 skipped |= batch.skipped
                 self.skipped.update(batch.skipped)
                 if batch.requests or not alone:  # an empty batch then raises
                     yield self._collate(batch)
-                self._count(epoch)  # only now, so that one process may look at a first batch
+                # Only now, so that one process may look at a first batch.
+                self.dataset.epochs.begin(epoch)
         if skipped:
             first = skipped[min(skipped)]
             warnings.warn(
                 f"Unreadable images skipped: {len(skipped):,}, such as {first}", stacklevel=2
             )
-
-    def _count(self, epoch: int) -> None:
-        """Count this epoch as begun, unless another has been chosen meanwhile."""
-        if self.dataset.epoch == epoch:
-            self.dataset.epoch += 1

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import cv2
@@ -12,6 +12,7 @@ from torch.utils.data import Dataset
 
 from ..images.reader import UnreadableImage
 from .decoding import Batch, BatchDecoder, Request
+from .epochs import Epochs
 
 
 @dataclass(eq=False, repr=False)
@@ -28,10 +29,12 @@ class ImageDataset(Dataset):
     std: list[float]
     seed: int
     threads: int
-    epoch: int = 0  # of the next pass
+    shuffled: bool  # by the loader itself, and not by a sampler of the user's
+    epochs: Epochs = field(default_factory=Epochs)
 
     def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
+        """A trainer calls this before each pass."""
+        self.epochs.follow(epoch)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -47,11 +50,13 @@ class ImageDataset(Dataset):
         return list(zip(images, labels, strict=True))
 
     def requests(self, indices: Iterable[int]) -> list[Request]:
-        """An index from our sampler carries its epoch. A plain one belongs to the next pass."""
+        """An index from our sampler carries its epoch. A plain one gets a new crop every time."""
         requests = []
         for index in indices:
             position = range(len(self))[index]
-            draw = getattr(index, "draw", f"{self.epoch} {position}")
+            draw = getattr(index, "draw", None)
+            if draw is None:  # torch's generator differs in each worker and each epoch
+                draw = torch.randint(2**62, ()).item() if self.decoder.train else position
             requests.append((position, f"{self.seed} {draw}"))
         return requests
 

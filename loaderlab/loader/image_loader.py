@@ -2,14 +2,12 @@
 
 import math
 import os
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import DistributedSampler
 
 from ..system.pickling import by_value
 from .cache import PixelCache
@@ -17,7 +15,8 @@ from .crop import FILTER_RADIUS, CropSettings
 from .dataloader import ImageLoader
 from .dataset import ImageDataset
 from .decoding import BatchDecoder
-from .labels import check_labels, looks_like_a_mask
+from .given_sampler import names_its_rank
+from .labels import check_labels, refuse_masks_and_boxes
 from .sampler import EpochSampler, UnsharedSampler
 from .sources import Sources
 from .transforms import SeededTransform
@@ -71,7 +70,7 @@ def image_loader(
     pin_memory: bool = False,
     skip_unreadable: bool = False,
     cache_dir: str | os.PathLike[str] | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     mean: Any = (0.485, 0.456, 0.406),
     std: Any = (0.229, 0.224, 0.225),
     transform: Callable[..., Any] | None = None,
@@ -107,6 +106,7 @@ def image_loader(
         skip_unreadable: Whether to leave bad files out of their batches, with a warning.
         cache_dir: A folder in which to keep decoded pixels, so that later epochs need no decoding.
         seed: With the epoch and the index, it fixes every crop, for any number of workers.
+            The default is torch's seed at the time of this call.
         mean: What to subtract from pixels on a scale of 0 to 1: one value, or three.
         std: What to divide them by afterwards: one value, or three.
         transform: A function that takes and returns a uint8 tensor of shape (3, height, width),
@@ -130,16 +130,12 @@ def image_loader(
     """
     sources, settings = Sources(paths), _crop_settings(size, crop_pct, scale, interpolation)
     labels = range(len(sources)) if labels is None else check_labels(labels, len(sources))
-    if looks_like_a_mask(labels[0]):
-        warnings.warn(
-            "labels look like masks or boxes. image_loader is for classification: it crops and "
-            "flips the images, and passes labels on unchanged, so they will not line up.",
-            stacklevel=2,
-        )
+    refuse_masks_and_boxes(labels, lambda index: sources[index][1])
     _require_count("batch_size", batch_size, least=1)
     _require_count("workers", workers, least=0)
     _require_count("threads", threads, least=0)
     _require(not (workers and threads), "threads", threads, "0 when there are workers")
+    seed = torch.initial_seed() if seed is None else seed
     _require(isinstance(seed, Integral), "seed", seed, "a whole number")
     valid = _are_numbers(cache_limit, 1) and cache_limit >= 0
     _require(valid, "cache_limit", cache_limit, "a number of bytes")
@@ -160,8 +156,10 @@ def image_loader(
     seeded = None if transform is None else by_value(SeededTransform(transform))
     decoder = BatchDecoder(sources, train, flip, settings, cache, seeded, skip_unreadable)
     mean, std = np.resize(mean, 3).tolist(), np.resize(std, 3).tolist()
-    dataset = ImageDataset(decoder, labels, mean, std, int(seed), threads)
-    shared = shard and not isinstance(sampler, DistributedSampler)
+    dataset = ImageDataset(
+        decoder, labels, mean, std, int(seed), threads, train and sampler is None
+    )
+    shared = shard and not names_its_rank(sampler)
     return ImageLoader(
         dataset,
         int(batch_size),

@@ -2,13 +2,18 @@
 
 import json
 import os
-from collections.abc import Mapping, Set, Sized
+import re
+from collections.abc import Callable, Mapping, Set, Sized
+from numbers import Number
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".jpg", ".jpeg", ".npy")
+PLACES = re.compile(r"(?i)box|mask|segment|polygon|keypoint|landmark")  # in the name of a field
+CORNER = re.compile(r"(?i)[xy]_?(min|max)")
+MOST_EXAMINED = 1000
 
 
 def check_labels(labels: Any, count: int) -> Any:
@@ -32,14 +37,45 @@ def check_labels(labels: Any, count: int) -> Any:
     return labels if hasattr(labels, "__getitem__") else list(labels)
 
 
-def looks_like_a_mask(label: Any) -> bool:
-    if isinstance(label, dict):
-        label = tuple(label.values())
-    if isinstance(label, tuple):
-        return any(map(looks_like_a_mask, label))
-    if isinstance(label, str | os.PathLike):
-        return os.fspath(label).lower().endswith(MASK_SUFFIXES)
-    return isinstance(label, Image.Image) or getattr(label, "ndim", 0) >= 2
+def refuse_masks_and_boxes(labels: Any, image_name: Callable[[int], str]) -> None:
+    """Labels from all through the list are examined, since the first may have no boxes."""
+    for index in range(0, len(labels), len(labels) // MOST_EXAMINED + 1):
+        if _marks_places(labels[index], image_name(index)):
+            raise ValueError(
+                f"labels[{index}] looks like a mask or boxes, which would not line up with the "
+                "cropped image. Use torchvision's v2 transforms for those. If it is something "
+                "else, pass no labels, and look yours up by the indices in each batch"
+            )
+
+
+def _marks_places(label: Any, image_name: str) -> bool:
+    """A plain row of numbers does not count: it may as well be a box or a one-hot label."""
+    if isinstance(label, Number):
+        return False
+    if isinstance(label, str | os.PathLike):  # but an image's own name only identifies it
+        path = os.path.normpath(label)
+        is_own = image_name.endswith(path) or image_name == os.path.abspath(path)
+        return path.lower().endswith(MASK_SUFFIXES) and not is_own
+    if isinstance(label, Image.Image) or getattr(label, "ndim", 0) >= 2:
+        return True
+    fields = label._asdict() if hasattr(label, "_asdict") else label
+    if isinstance(fields, Mapping):
+        return any(
+            CORNER.fullmatch(str(name))
+            or (PLACES.search(str(name)) and not isinstance(value, Number | str))
+            or _marks_places(value, image_name)
+            for name, value in fields.items()
+        )
+    if isinstance(label, list | tuple):
+        is_table = isinstance(label, list) and label and all(map(_is_a_row, label))
+        return bool(is_table) or any(_marks_places(part, image_name) for part in label)
+    return False
+
+
+def _is_a_row(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return len(value) > 1 and isinstance(value[-1], Number)
+    return getattr(value, "ndim", 0) == 1
 
 
 def labels_as_json(labels: Any) -> tuple[list[str], str | None]:

@@ -7,6 +7,7 @@ import secrets
 import shutil
 import sys
 import tarfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
@@ -17,7 +18,7 @@ from typing import Any
 from ..display.progress import with_progress
 from ..display.units import counted
 from ..images.formats import detect_format
-from ..images.jpegtran import add_restart_markers
+from ..images.jpegtran import JpegtranFailed, add_restart_markers
 from ..images.reader import UnreadableImage, opened
 from ..images.scan import printable
 from ..system import machine
@@ -84,6 +85,7 @@ def write_pack(
         if not os.path.isfile(path):
             raise ValueError(f"{printable(path):.400}: no such file, and pack takes only paths")
     marked, shrunk = set(), set()  # by number
+    failures: dict[int, str] = {}  # of jpegtran
 
     def make_sample(number: int) -> Sample:
         path = paths[number]
@@ -97,9 +99,12 @@ def write_pack(
             if short_side and min(picture.height, picture.width) > short_side:
                 data = shrink(data, short_side)
                 shrunk.add(number)
-            if jpegtran and (with_markers := add_restart_markers(data, jpegtran)):
-                data = with_markers
-                marked.add(number)
+            try:
+                if jpegtran and (with_markers := add_restart_markers(data, jpegtran)):
+                    data = with_markers
+                    marked.add(number)
+            except JpegtranFailed as error:
+                failures[number] = str(error)
         kind = detect_format(data) or "bin"
         key = f"{number:09}."
         members = {key + SUFFIXES.get(kind, kind.split()[0].lower()): data}
@@ -126,6 +131,9 @@ def write_pack(
         f"Packed {counted(count, 'image')} into {counted(shards, 'shard')}.\n{len(marked):,} got "
         f"restart markers, and {count - len(marked | shrunk):,} went in unchanged{why}."
     )
+    for cause, times in Counter(failures.values()).most_common(5):
+        first_name = printable(names[min(n for n in failures if failures[n] == cause)])
+        print(f"jpegtran failed on {counted(times, 'file')}, such as {first_name}: {cause}")
     if short_side:
         print(f"Shrank {counted(len(shrunk), 'image')} to a short side of {short_side}.")
         for number in sorted(shrunk)[:5]:

@@ -1,23 +1,14 @@
-"""The order of an epoch, and each distributed process's share of it."""
+"""The order of an epoch."""
 
-import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-import torch.distributed
 from torch.utils.data import DistributedSampler, Sampler
 
+from . import ranks
 from .dataset import ImageDataset
-
-
-def world_size_and_rank() -> tuple[int, int]:
-    """Ask as late as possible: a trainer may start its processes after the loader is built."""
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
-        return torch.distributed.get_world_size(), torch.distributed.get_rank()
-    if "WORLD_SIZE" in os.environ and "RANK" in os.environ:
-        return int(os.environ["WORLD_SIZE"]), int(os.environ["RANK"])
-    return 1, 0
+from .given_sampler import GivenSampler, Gives
 
 
 class DrawnIndex(int):
@@ -27,57 +18,76 @@ class DrawnIndex(int):
 
 
 class EpochSampler(Sampler[int]):
-    """A whole epoch, because Lightning and Accelerate share out what a sampler gives them.
+    """A whole epoch, in one order for all processes, which the loader or a trainer shares out.
 
     `given` is the user's sampler, if any. The epoch's number is kept in the dataset, where it
     can still be reached after a trainer has wrapped this sampler in its own.
     """
 
-    _given_epoch = 0
-
-    def __init__(
-        self, images: ImageDataset, given: Iterable[int] | None, share: tuple[int, int] = (1, 0)
-    ) -> None:
-        self.images, self._share = images, share
+    def __init__(self, images: ImageDataset, given: Iterable[int] | None) -> None:
+        self.images = images
         self.given: Any = given
+        self._given_epoch = 0
+        self._across_processes = self._prepare_to_share()
+
+    def _prepare_to_share(self) -> GivenSampler | None:
+        # Now, so that another process need not wait for this one's first pass.
+        if self.images.decoder.train and ranks.world_size_and_rank()[1] == 0:
+            self._shared_seed()
+        return None if self.given is None else GivenSampler(self.given, len(self.images))
+
+    def _shared_seed(self) -> int:
+        return ranks.shared_seed(self.images.seed)
 
     @property
     def epoch(self) -> int:
         """It also follows a call of `set_epoch` on the user's own sampler."""
         theirs = getattr(self.given, "epoch", 0)
         if isinstance(theirs, int) and theirs != self._given_epoch:
-            self.images.epoch = self._given_epoch = theirs
-        return self.images.epoch
+            self._given_epoch = theirs
+            self.images.epochs.choose(theirs)
+        return self.images.epochs.next
 
     @epoch.setter
     def epoch(self, epoch: int) -> None:
         self.set_epoch(epoch)
 
     def set_epoch(self, epoch: int) -> None:
-        if hasattr(self.given, "set_epoch"):
-            self.given.set_epoch(epoch)
-        self._given_epoch = getattr(self.given, "epoch", 0)
-        self.images.epoch = epoch
+        """A trainer calls this before each pass."""
+        self.images.set_epoch(epoch)
+        self.tell_given_sampler()
 
-    def for_this_process(self) -> "EpochSampler":
-        """Its share of the epoch, for use where no trainer has shared the epoch out."""
-        if self.given is not None:
-            return self
-        return EpochSampler(self.images, None, world_size_and_rank())
+    def tell_given_sampler(self) -> None:
+        if hasattr(self.given, "set_epoch"):
+            self.given.set_epoch(self.images.epochs.next)
+        self._given_epoch = getattr(self.given, "epoch", 0)
+
+    def needs_sharing(self, may_guess: bool = False) -> bool:
+        if ranks.world_size_and_rank()[0] == 1:
+            return False
+        across = self._across_processes
+        return across is None or across.gives(may_guess) is not Gives.A_SHARE
+
+    def _order_seed(self) -> int:
+        """Spread out, or the epochs of neighbouring seeds would overlap."""
+        return self._shared_seed() * 1_000_003 % 2**62 + self.epoch
 
     def _indices(self) -> Any:
+        if self._across_processes and self.needs_sharing():
+            return self._across_processes.draw(self._order_seed())
         if self.given is not None:
             return self.given
-        # DistributedSampler adds the epoch to its seed. Spread the seeds, or they would overlap.
-        seed = (self.images.seed * 1_000_003 % 2**62) + self.epoch
-        return DistributedSampler(self.images, *self._share, self.images.decoder.train, seed)
+        if self.images.decoder.train:
+            return DistributedSampler(self.images, 1, 0, shuffle=True, seed=self._order_seed())
+        return range(len(self.images))
 
     def __len__(self) -> int:
-        return len(self._indices())
+        return len(self.images if self.given is None else self.given)
 
     def __iter__(self) -> Iterator[int]:
         indices, epoch, count = self._indices(), self.epoch, len(self.images)
-        rank = 0 if isinstance(indices, DistributedSampler) else world_size_and_rank()[1]
+        may_overlap = indices is self.given and not isinstance(indices, DistributedSampler)
+        rank = ranks.world_size_and_rank()[1] if may_overlap else 0
         times_drawn = [0] * count
         for value in indices:
             # A mask or a weight would otherwise be taken for the index 0 or 1.
@@ -96,11 +106,17 @@ class UnsharedSampler(EpochSampler, DistributedSampler[int]):
 
     def __init__(self, images: ImageDataset, given: Iterable[int] | None) -> None:
         super().__init__(images, given)
-        like = self._indices()
+        like = given
         if not isinstance(like, DistributedSampler):
             like = DistributedSampler(images, num_replicas=1, rank=0, shuffle=False)
         # Take on `num_replicas`, `rank` and the rest, except what this class has already.
         self.__dict__ = vars(like) | vars(self)
 
-    def for_this_process(self) -> EpochSampler:
-        return self
+    def _prepare_to_share(self) -> None:
+        return None
+
+    def _shared_seed(self) -> int:
+        return self.images.seed
+
+    def needs_sharing(self, may_guess: bool = False) -> bool:
+        return False

@@ -5,6 +5,7 @@ from contextlib import nullcontext, suppress
 from typing import Any
 
 from ..system.seeding import seeded_globals
+from .clocks import Clock, synchronised
 from .differences import Differences
 from .inputs import copied, fingerprint
 from .lazy import Plan, read_and_plan
@@ -22,7 +23,8 @@ def check(
     watched: int,
     seed: int | None,
     strict: bool,
-) -> tuple[dict[str, Answer], dict[str, Plan]]:
+    clock: Clock,
+) -> tuple[dict[str, Answer], dict[str, Plan], dict[str, float]]:
     """Call every version on every input, and then the baseline once more.
 
     Args:
@@ -32,9 +34,11 @@ def check(
         watched: For how many of the first calls the versions get a copy of the arguments.
         seed: The seed for the first call, or None. Each later call adds one to it.
         strict: Whether a broken rule raises ValueError.
+        clock: The timer, for each version's first call on each input.
 
     Returns:
-        How each version's answer stands, and where each version's outputs are lazy.
+        How each version's answer stands, where its outputs are lazy, and the total time of its
+        first calls.
     """
     baseline, *_ = versions
     differences = {name: Differences(rule) for name, rule in rules.items()}
@@ -42,14 +46,18 @@ def check(
     binding = [rules[name] for name in rules if differences[name].rule.reason is None]
     measured = any(found.rule.measure for found in differences.values())
     plans: dict[str, Plan] = {name: {} for name in versions}
+    first_calls: dict[str, dict[int, float]] = {name: {} for name in versions}
 
     def output(name: str, keep: bool = True) -> Any:
         """Call a version with the current arguments, and return a copy of its output."""
         own = copied(arguments) if index < watched else ()
         before = fingerprint(own)
         with nullcontext() if seed is None else seeded_globals(seed + index, accelerator=True):
+            start = synchronised(clock)()
+            result = versions[name](*(own or arguments))
+            first_calls[name].setdefault(index, synchronised(clock)() - start)
             # In a list, so that the plan has a place for an output that is itself lazy.
-            (result,) = read_and_plan([versions[name](*(own or arguments))], plans[name], keep)
+            (result,) = read_and_plan([result], plans[name], keep)
         if fingerprint(own) != before:
             raise ValueError(
                 f"Version {name!r} changes its input in place, so later calls would be given other "
@@ -83,7 +91,8 @@ def check(
     if calls[0]:  # a slice of a memory map is lazy, though the same slice of its copy was not
         for name, version in versions.items():
             read_and_plan([version(*calls[0])], plans[name], keep=False)
-    return {name: found.answer() for name, found in differences.items()}, plans
+    answers = {name: found.answer() for name, found in differences.items()}
+    return answers, plans, {name: sum(times.values()) for name, times in first_calls.items()}
 
 
 def _change(first: Any, again: Any, rules: Iterable[Sameness]) -> str | None:

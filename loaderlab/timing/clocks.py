@@ -8,15 +8,21 @@ Clock = Callable[[], float]
 
 
 def synchronised(clock: Clock) -> Clock:
-    """The clock, made to wait for the work that torch has queued on a GPU or on Apple's MPS."""
+    """The clock, made to wait for the work that torch has queued on any GPU or on Apple's MPS."""
     torch = sys.modules.get("torch")
     if torch is None or not torch.accelerator.is_available():
         return clock
     if torch.cuda.is_available() and not torch.cuda.is_initialized():
         return clock  # nothing has used the GPU, and waiting for it would take some of its memory
 
+    # Only those in use, for the same reason.
+    cards = range(torch.cuda.device_count())
+    in_use = [card for card in cards if torch.cuda.memory_reserved(card)]
+
     def read() -> float:
         torch.accelerator.synchronize()
+        for card in in_use:
+            torch.accelerator.synchronize(card)
         return clock()
 
     return read

@@ -88,7 +88,8 @@ def check_and_time(
 
     watched = bisect(list(accumulate(map(size_of, calls))), MOST_COPIED)
     untouched = fingerprint(calls[:watched])
-    answers, plans = check(arms, rules, calls, watched, seed, strict)  # also the warm-up
+    # This is also the warm-up.
+    answers, plans, first_calls = check(arms, rules, calls, watched, seed, strict, clock)
 
     empty_call = empty_call_seconds(clock)  # which queues no work, so it need not wait for any
     clock = synchronised(clock)
@@ -105,7 +106,7 @@ def check_and_time(
             "One of the versions changes its input in place, but did not do so when it was checked "
             "on a copy. Your data in `over` has been changed, so load it again."
         )
-    return Comparison(seconds, answers, per * len(calls), empty_call)
+    return Comparison(seconds, answers, per * len(calls), empty_call, first_calls)
 
 
 def _rules_by_version(arms: Arms, same: Same) -> dict[str, Sameness]:

@@ -9,6 +9,8 @@ from .sameness import Answer
 from .statistics import Speedup, against_report, interval, verdict
 
 SHORTEST = 10  # times an empty call; below this, calling is over a tenth of what is measured
+FAR_SLOWER = 5  # times the later calls
+COLD_START = 0.001  # seconds, by which any first call may be slower
 
 
 class Remarks(NamedTuple):
@@ -19,12 +21,14 @@ class Remarks(NamedTuple):
         reported: A published speed-up, or "faster", by version.
         at_least: The speed-up that a version must reach. A line is printed only if it does not.
         how: "measured", or "projected" if a time was estimated from a part of the work.
+        first_calls: Whether to show slow first calls. A lesson's text deals with its own caches.
     """
 
     data: str | None = None
     reported: Mapping[str, float | str] = {}
     at_least: Mapping[str, float] = {}
     how: str = "measured"
+    first_calls: bool = True
 
 
 class Comparison:
@@ -35,6 +39,7 @@ class Comparison:
         answers: How each version's outputs stand to the baseline's.
         per: How many inputs each of those times covers.
         empty_call: The seconds that calling an empty function takes.
+        first_calls: The time of each version before it was warm, for as many inputs.
 
     Attributes:
         baseline: The name of the first version.
@@ -52,11 +57,13 @@ class Comparison:
         answers: Mapping[str, Answer],
         per: int,
         empty_call: float = 0.0,
+        first_calls: Mapping[str, float] | None = None,
     ) -> None:
         self._seconds = seconds
         self._answers = answers
         self._per = per
         self._empty_call = empty_call
+        self._first_calls = first_calls or {}
         self.baseline, *self.rivals = seconds
         self.remarks = Remarks()
 
@@ -84,7 +91,20 @@ class Comparison:
         """How this version's outputs stand to the baseline's, as `.kind` and `.text`."""
         return Answer("identical", "identical") if name == self.baseline else self._answers[name]
 
+    def _slow_at_first(self) -> list[str]:
+        return [
+            name
+            for name, first in self._first_calls.items()
+            if self.remarks.first_calls
+            and first > FAR_SLOWER * self.seconds(name) * self._per + COLD_START
+        ]
+
     def _footnotes(self) -> Iterator[str]:
+        if slow := self._slow_at_first():
+            yield (
+                f"Far slower on the first call: {', '.join(slow)}. The speed-ups are for later "
+                "calls. If a cache is the cause, they hold only for inputs that it has seen."
+            )
         for name, claim in self.remarks.reported.items():
             speedup = self.speedup(name)
             yield (
@@ -101,7 +121,7 @@ class Comparison:
             )
 
     def __repr__(self) -> str:
-        rows = [
+        rows: list[tuple[str, ...]] = [
             ("", "time" if self._per == 1 else "time each", "speed-up (95%)", "verdict", "answer"),
             (self.baseline, units.duration(self.seconds(self.baseline)), "baseline", "", ""),
         ]
@@ -109,6 +129,10 @@ class Comparison:
             time = units.duration(self.seconds(name))
             speedup = units.ratio_with_interval(self.speedup(name))
             rows.append((name, time, speedup, self.verdict(name), self.answer(name).text))
+        if self._slow_at_first():
+            firsts = (units.duration(first / self._per) for first in self._first_calls.values())
+            column = zip(rows, ("first call", *firsts), strict=True)
+            rows = [(*row[:2], first, *row[2:]) for row, first in column]
         caption = f"On {self.remarks.data}:\n" if self.remarks.data else ""
         footnotes = "\n".join(self._footnotes())
         return f"{caption}{units.table(rows, right=[1])}\n\n{footnotes}".rstrip()

@@ -70,6 +70,7 @@ class Differences:
         self._same = same
         self.rule = same if isinstance(same, Rule) else exact
         self._problem: str | None = None
+        self._saw_a_value = False
         self._errors: list[tuple[float, float, str]] = []  # one for each array that differs
 
     def add(self, expected: Any, actual: Any) -> str | None:
@@ -81,6 +82,7 @@ class Differences:
         if callable(self._same):
             return None if self._same(expected, actual) else "refused by `same`"
         theirs = list(leaves(expected))
+        self._saw_a_value |= any(leaf is not None for _, leaf in theirs)
         pairs = zip_longest(theirs, leaves(actual), fillvalue=("nothing", None))
         for (where, wanted), (place, got) in pairs:
             if where != place:
@@ -145,6 +147,8 @@ class Differences:
             return Answer("not the same", f"not the same, {problem}")
         if callable(self._same):
             return Answer("close", "accepted by your check")
+        if not self._saw_a_value:
+            return Answer("not checked", "not checked: both return None")
         if errors:
             return Answer("close", f"close, {max(errors)[2]}{rule.limits}")
         return Answer("identical", f"identical{rule.limits}")

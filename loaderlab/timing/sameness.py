@@ -74,7 +74,7 @@ class Answer(NamedTuple):
     """How a version's outputs stand to the baseline's.
 
     Attributes:
-        kind: "identical", "close", "different on purpose" or "not the same".
+        kind: "identical", "close", "different on purpose", "not the same" or "not checked".
         text: The same in words, with the error and its limit.
     """
 

@@ -84,7 +84,7 @@ def project(browser, tmp_path_factory):
     root = tmp_path_factory.mktemp("project")
     for name in ("notebooks", "docs", "data", "tools"):
         shutil.copytree(ROOT / name, root / name)
-    for name in ("README.md", "CONTRIBUTING.md", "LICENSE"):
+    for name in ("README.md", "CHANGELOG.md", "CONTRIBUTING.md", "LICENSE"):
         shutil.copy(ROOT / name, root)
     cells = [
         new_markdown_cell(LESSON),

@@ -129,3 +129,17 @@ def test_a_real_lesson_copes_with_three_odd_files(tmp_path):
     assert json.loads(text)["data"]["readable"] == 3
     for private in (socket.gethostname(), getpass.getuser(), tmp_path.name):
         assert f'"{private}' not in text and f"/{private}" not in text
+
+
+def test_a_notebook_that_the_reader_has_edited_is_kept(small_course, tmp_path, capsys):
+    path = tmp_path / "out/03_plain.ipynb"
+    for _ in range(2):
+        assert main(["run", "3", "--out", "out"]) == 0
+    assert list(path.parent.glob("*.ipynb")) == [path]
+    notebook = course.read(path)
+    notebook.cells[0].source += "My own notes."
+    nbformat.write(notebook, path)
+    edited = path.read_bytes()
+    assert main(["run", "3", "--out", "out"]) == 0
+    assert path.with_stem("03_plain-1").read_bytes() == edited != path.read_bytes()
+    assert "03_plain-1.ipynb" in capsys.readouterr().out

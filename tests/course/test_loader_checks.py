@@ -62,7 +62,11 @@ MISTAKES = {
     "inverted": (loader_with({"to float": lambda x: 1 - x / 255}), "sharp", "wrong images|range"),
     "BGR": (loader_with({"to float": lambda x: x.flip(0) / 255}), "own label", "wrong images"),
     "no crop or flip": (loader_with({"crop": v2.Resize((64, 64)), "flip": nothing}), "crop", None),
-    "a fixed crop": (loader_with({"crop": v2.Compose([v2.CenterCrop(99), v2.Resize(64)])}), "crop", None),
+    "a fixed crop": (
+        loader_with({"crop": v2.Compose([v2.CenterCrop(99), v2.Resize(64)])}),
+        "crop",
+        None,
+    ),
     "no flip": (loader_with({"flip": nothing}), "flip", None),
     "no jitter": (loader_with({"jitter": nothing}), "jitter|augment", None),
     "float64": (loader_with({"normalise": lambda x: NORMALISE(x).double()}), "float32", None),
@@ -70,13 +74,15 @@ MISTAKES = {
     "last batch dropped": (loader_with(drop_last=True), "every sample", "missing"),
     "not shuffled": (loader_with(shuffle=False), "shuffle", "order"),
     "samples kept": (loader_with(wrap=list), "augment", "augmentations"),
-}  # fmt: skip
+}
 RIGHT = {
     "as repaired": loader_with(),
     "at full size": loader_with({"shrink": nothing}),
     "from a short side of 96": loader_with({"shrink": lambda x: ImageOps.cover(x, (96, 96))}),
-    "jittered first": loader_with({"to tensor": v2.Compose([JITTER, v2.PILToTensor()]), "jitter": nothing}),
-}  # fmt: skip
+    "jittered first": loader_with(
+        {"to tensor": v2.Compose([JITTER, v2.PILToTensor()]), "jitter": nothing}
+    ),
+}
 
 
 @pytest.fixture(autouse=True)

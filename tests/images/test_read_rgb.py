@@ -95,8 +95,9 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
 @pytest.mark.filterwarnings("error")
 def test_pillows_size_limit_neither_applies_nor_changes(read, monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
-    for data, truth in CASES.values():
-        if data.startswith(b"WEBP", 8) and int(Image.__version__.split(".")[0]) >= 13:
+    for name, (data, truth) in CASES.items():
+        newer_webp = data.startswith(b"WEBP", 8) and int(Image.__version__.split(".")[0]) >= 13
+        if newer_webp or name == "ico bitmap":
             with pytest.raises(UnreadableImage, match="too large.*MAX_IMAGE_PIXELS"):
                 read(data)
         else:

@@ -2,7 +2,6 @@ import os
 import shutil
 import tracemalloc
 
-import imagecodecs
 import numpy as np
 import pytest
 from image_cases import GOOD, GREY, JPEG, RGB, deep, encode, fill, readable, tiff
@@ -101,15 +100,19 @@ def test_other_files_are_not_taken_for_images(tmp_path):
 def test_16_bit_files_that_use_only_their_low_bits_are_reported(tmp_path):
     fill(tmp_path, {"full.png": encode(deep(GREY), "PNG"), "dark.png": encode(GREY // 99, "PNG")})
     assert "low" not in str(scan_images(tmp_path))
-    low, opaque = deep(GREY) >> 4, np.full_like(deep(GREY), 65535)
     files = {
-        "a.png": imagecodecs.png_encode(np.dstack([low, opaque])),
-        "b.tif": tiff(low >> 2, "minisblack"),
-        "c.pgm": encode(low, "PPM"),
-        "d.sgi": encode(GREY >> 4, "SGI", bpc=2),
+        "14.tif": tiff(deep(GREY) >> 2, "minisblack"),
+        "12.pgm": encode(deep(GREY) >> 4, "PPM"),
     }
     fill(tmp_path, files)
-    assert "only the low 12 bits or fewer: 4. These load dark" in str(scan_images(tmp_path))
+    scan = scan_images(tmp_path)
+    assert "only the low 14 bits or fewer: 1. They load dark" in str(scan)
+    assert list(scan.unreadable) == [tmp_path / "12.pgm"]
+
+
+def test_every_file_is_found_unless_a_limit_is_passed(tmp_path):
+    fill(tmp_path, {f"{n}.pgm": b"P5 1 1 255\n\0" for n in range(10_050)})
+    assert len(scan_images(tmp_path).images) == 10_050
 
 
 def test_only_a_large_scan_shows_progress(tmp_path, capsys):

@@ -5,7 +5,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from image_cases import ALPHA, GREY, RGB, RGBA, deep, encode, tiff
+from image_cases import ALPHA, GREY, RGB, RGBA, deep, encode, on_white, pages, tiff
 from PIL import Image
 
 from loaderlab import UnreadableImage, read_rgb
@@ -45,15 +45,32 @@ def test_many_bands_are_refused_with_their_number(count):
             read_rgb(data)
 
 
-def test_alpha_slices_and_named_colours_are_not_many_bands():
+def test_a_stack_is_refused_and_a_pyramid_is_not(tmp_path):
     slices = np.stack([GREY, ALPHA])
     for data in (
-        tiff(np.dstack([GREY, ALPHA]), "minisblack", extrasamples=["unassalpha"]),
         tiff(slices, "minisblack", imagej=True, metadata={"axes": "ZYX"}),
+        tiff(slices, "minisblack", imagej=True, metadata={"axes": "ZYX"}, truncate=True),
         tiff(slices, "minisblack", ome=True, metadata={"axes": "TYX"}),
+        tiff(slices, "minisblack", truncate=True),
+        tiff(slices, "minisblack", volumetric=True),
         tiff(slices, "minisblack"),
+        pages(RGB, RGB[1:, 2:]),
+        pages(RGB, RGB[::4, ::4], RGB),
+        pages(RGB[::4, ::4], RGB),
     ):
-        assert np.array_equal(read_rgb(data)[..., 0], GREY)
+        with pytest.raises(UnreadableImage, match="several full-size pages.*key="):
+            read_rgb(data)
+    assert error(pages(RGB, RGB[::4, ::4], RGB[::2, ::2])) == 0
+    with tifffile.TiffWriter(tmp_path / "masked.tif") as writer:
+        writer.write(RGB, subifds=1, metadata=None)
+        writer.write(RGB[::2, ::2], subfiletype=1, metadata=None)
+        writer.write(GREY > 0, subfiletype=4, photometric="mask", metadata=None)
+    assert error(tmp_path / "masked.tif") == 0
+
+
+def test_alpha_and_named_colours_are_not_many_bands():
+    data = tiff(np.dstack([GREY, ALPHA]), "minisblack", extrasamples=["unassalpha"])
+    assert np.array_equal(read_rgb(data)[..., :1], on_white(GREY))
     assert error(tiff(RGB, ome=True)) == error(tiff(RGB, imagej=True)) == 0
     assert error(tiff(RGBA, extrasamples=["unspecified"])) == 0
 

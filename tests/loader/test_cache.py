@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from PIL import Image
 from helpers import sample
 from loaderlab import UnreadableImage, image_loader
 from loaderlab.loader import decoding
-from loaderlab.loader.cache import PixelCache
+from loaderlab.loader.cache import PixelCache, identify
 
 
 @pytest.fixture
@@ -179,3 +180,13 @@ def test_writers_that_run_at_once_or_are_killed_leave_it_sound(web, cache, tmp_p
     assert torch.equal(epochs(web[:40], cache_dir=cache), epochs(web[:40]))
     assert torch.equal(epochs(web[:1], cache_dir=other), epochs(web[:1]))
     assert len(list(other.rglob("*.px"))) == 1 and not list(other.rglob("partial"))
+
+
+def test_an_entry_outlives_a_change_of_inode_numbers(photos, monkeypatch):
+    before, status = identify(str(photos[0])), os.stat(photos[0])
+    fields = {name: getattr(status, name) for name in dir(status) if name.startswith("st_")}
+    remounted = SimpleNamespace(**fields | {"st_ino": status.st_ino + 1, "st_dev": 99})
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "stat", lambda path: remounted)
+        after = identify(str(photos[0]))
+    assert after == before

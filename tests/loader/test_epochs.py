@@ -12,6 +12,7 @@ import numpy as np
 import psutil
 import pytest
 import torch
+from ranks import be_rank
 from torch.utils.data import DataLoader, DistributedSampler, WeightedRandomSampler
 
 from loaderlab import UnreadableImage, image_loader
@@ -32,11 +33,6 @@ def at_epoch(epoch, paths, **options):
     loader = image_loader(paths, **SMALL | options)
     loader.set_epoch(epoch)
     return list(loader)
-
-
-def be_rank(rank, monkeypatch):
-    monkeypatch.setenv("WORLD_SIZE", "2")
-    monkeypatch.setenv("RANK", str(rank))
 
 
 def test_a_peek_leaves_one_process_in_step_with_the_others(web, monkeypatch):
@@ -220,3 +216,43 @@ def test_pinned_memory_is_asked_for_only_with_a_gpu(photos, monkeypatch):
     labels = [{"class": number} for number in range(8)]
     assert torch.equal(pixels(image_loader(photos, labels, pin_memory=True)), expected)
     assert asked.count(True) == 1 and pinned == [expected.shape, (8,)]
+
+
+def test_without_a_seed_the_loader_follows_torchs(web):
+    def epoch(torch_seed, **options):
+        torch.manual_seed(torch_seed)
+        batches = list(image_loader(web[:12], **SMALL, **options))
+        return indices(batches), pixels(batches).sum().item()
+
+    one, two = epoch(1), epoch(2)
+    assert one == epoch(1) == epoch(2, seed=1) and one[0] != two[0] and one[1] != two[1]
+
+
+def test_variables_without_a_process_group_share_nothing_out(photos, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "4")
+    monkeypatch.setenv("RANK", "0")
+    assert indices(image_loader(photos)) == list(range(8))
+
+
+@pytest.mark.parametrize(
+    ("chosen", "counts", "wanted"),
+    [
+        (30, [0, 0, 1, 1, 2], [30, 30, 31, 31, 32]),  # Accelerate and Fabric
+        (30, [30, 31], [30, 31]),  # Lightning, after a checkpoint
+        (30, [0, 1, 7, 8], [30, 31, 7, 8]),
+        (2, [0, 1, 2, 3], [2, 3, 4, 5]),
+    ],
+)
+def test_a_trainer_that_counts_from_zero_does_not_undo_set_epoch(chosen, counts, wanted, photos):
+    loader = image_loader(photos, **SMALL)
+    loader.set_epoch(chosen)
+    for count, epoch in zip(counts, wanted, strict=True):
+        loader.sampler.set_epoch(count)
+        assert torch.equal(pixels(loader), pixels(at_epoch(epoch, photos)))
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_the_dataset_in_another_dataloader_gets_new_crops_in_each_epoch(workers, photos):
+    dataset = image_loader(photos, **SMALL).dataset
+    plain = DataLoader(dataset, 8, num_workers=workers, persistent_workers=workers > 0)
+    assert len(torch.cat([pixels(plain), pixels(plain)]).unique(dim=0)) > 12

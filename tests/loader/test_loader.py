@@ -1,6 +1,5 @@
-import json
+import contextlib
 import random
-import subprocess
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 from image_cases import STORED, encode, exif, readable
 from images.jpeg_cases import KINDS, QUIRKS
 from PIL import Image
-from ranks import TORCHRUN, use_loopback
+from ranks import be_rank
 from scipy.stats import ks_2samp
 from torchvision import transforms
 from torchvision.transforms import functional as F
@@ -268,15 +267,34 @@ def test_encoded_images_stand_in_for_paths(hold, train, photos, tmp_path):
         list(image_loader(held, train=train, size=32, cache_dir=cache))
 
 
-@pytest.mark.parametrize("label", [np.zeros((9, 9)), "masks/1.png", {"boxes": torch.ones(1, 4)}])
-def test_labels_that_look_like_masks_bring_a_warning(label, photos):
-    with pytest.warns(UserWarning, match="for classification"):
-        image_loader(photos, [label] * 8)
+@pytest.mark.parametrize(
+    "label",
+    [
+        np.zeros((9, 9)),
+        "masks/1.png",
+        Image.new("L", (9, 9)),
+        {"boxes": torch.ones(1, 4)},
+        {"class": 3, "bbox": [1, 2, 3, 4]},
+        {"objects": [{"xmin": 1, "ymin": 2}]},
+        [{"category_id": 1, "segmentation": {"counts": "abc"}}],
+        [[1, 2, 3, 4], [5, 6, 7, 8]],
+        (3, np.ones((17, 2))),
+    ],
+    ids=lambda label: type(label).__name__,
+)
+def test_masks_and_boxes_are_refused_as_labels(label, photos):
+    with pytest.raises(ValueError, match=r"labels\[7\] looks like a mask or boxes.*indices"):
+        image_loader(photos, [[]] * 7 + [label])
+
+
+def test_an_images_own_name_is_no_mask(photos):
+    for names in (list(map(str, photos)), [(0, path.name) for path in photos]):
+        assert len(image_loader(photos, names)) == 1
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("labels", [np.eye(8), torch.arange(8), list("abcdefgh")])
-def test_ordinary_labels_bring_none(labels, photos):
+@pytest.mark.parametrize("labels", [np.eye(8), np.ones((8, 4)), torch.arange(8), list("abcdefgh")])
+def test_ordinary_labels_are_accepted(labels, photos):
     assert len(next(iter(image_loader(photos, labels)))[1]) == 8
 
 
@@ -290,7 +308,7 @@ def test_ordinary_labels_bring_none(labels, photos):
         "batch_size": [0, None, 2.5],
         "workers": [-1],
         "threads": [-1, "2"],
-        "seed": [None, "1"],
+        "seed": [0.5, "1"],
         "sampler": [5, iter([1])],
         "mean": [(1, 2), "x"],
         "std": [(1, 0, 1), 0],
@@ -307,8 +325,7 @@ def test_an_error_names_the_argument(name, values, photos):
 
 
 def test_sharding_can_be_turned_off(photos, monkeypatch):
-    monkeypatch.setenv("WORLD_SIZE", "4")
-    monkeypatch.setenv("RANK", "1")
+    be_rank(1, monkeypatch, processes=4)
     assert next(iter(image_loader(photos)))[1].tolist() == [1, 5]
     assert next(iter(image_loader(photos, shard=False)))[1].tolist() == list(range(8))
 
@@ -345,25 +362,20 @@ def test_misuse_is_explained(photos):
         list(image_loader(photos, transform=lambda crop: crop / 255))
 
 
-RANK = """
-import json, pathlib, sys, torch.distributed as dist
-from loaderlab import image_loader
-dist.init_process_group("gloo")
-loader = image_loader(sys.argv[2:], train=True, batch_size=3)
-shares = [None, None]
-dist.all_gather_object(shares, [[i for _, b in loader for i in b.tolist()] for _ in range(2)])
-if dist.get_rank() == 0:
-    pathlib.Path(sys.argv[1]).write_text(json.dumps(shares))
-dist.destroy_process_group()
-"""
-
-
-def test_two_gloo_processes_share_each_epoch(photos, tmp_path, monkeypatch):
-    use_loopback(monkeypatch)
-    (tmp_path / "rank.py").write_text(RANK, encoding="utf-8")
-    command = [*TORCHRUN, tmp_path / "rank.py", tmp_path / "out", *photos]
-    subprocess.run(command, check=True, timeout=180)
-    zero, one = json.loads((tmp_path / "out").read_bytes())
-    for epoch in (0, 1):
-        assert len(zero[epoch]) == 4 and sorted(zero[epoch] + one[epoch]) == list(range(8))
-    assert zero[0] != zero[1]
+@pytest.mark.parametrize("markers", [0, 3])
+def test_damage_in_the_middle_never_gives_wrong_pixels(markers, web):
+    rng, options, refused = np.random.default_rng(0), {"size": 64, "seed": 0}, 0
+    for path in web[:60]:
+        with Image.open(path) as image:
+            clean = encode(image, "JPEG", quality=85, restart_marker_blocks=markers)
+        place, length = rng.integers(len(clean) // 5, len(clean) // 2), rng.integers(1, 300)
+        damaged = clean[:place] + rng.bytes(rng.choice([0, length])) + clean[place + length :]
+        with contextlib.suppress(UnreadableImage):
+            read_rgb(damaged)
+            continue  # JPEG has no checksum
+        refused += 1
+        for train in (False, True):
+            with contextlib.suppress(UnreadableImage):
+                found = images(image_loader([damaged], train=train, **options))
+                assert torch.equal(found, images(image_loader([clean], train=train, **options)))
+    assert refused > 15

@@ -31,7 +31,9 @@ def assert_same(ours, theirs):
 @pytest.mark.parametrize("options", [{}, {"threads": 2}, {"transform": noisy}], ids=list)
 def test_getitems_gives_a_list_of_what_getitem_gives(options, photos):
     dataset = image_loader(photos, LABELS, **SMALL, **options).dataset
+    torch.manual_seed(0)
     samples = dataset.__getitems__([3, 0, 7])
+    torch.manual_seed(0)
     assert type(samples) is list and [label for _, label in samples] == [13, 10, 17]
     assert_same(samples, [dataset[3], dataset[torch.tensor(0)], dataset[-1]])
     assert len(list(dataset)) == 8  # which ends at an IndexError

@@ -22,7 +22,7 @@ def two_processes(launcher, script, paths, folder):
 
 def alone(paths, epoch=0, **options):
     """Each index with the sum of its crop, from a plain loop in one process."""
-    loader = image_loader(paths, size=16, **options)
+    loader = image_loader(paths, size=16, seed=0, **options)
     loader.set_epoch(epoch)
     return sorted([int(i), float(image.sum())] for b in loader for image, i in zip(*b, strict=True))
 
@@ -38,12 +38,14 @@ def test_lightning_shares_each_epoch_and_resumes_at_the_right_one(photos, tmp_pa
     for epoch in range(3):
         for model in ("before", "reloaded"):
             assert both(model, str(epoch)) == alone(photos, epoch, train=True), (model, epoch)
-        assert both("before", f"validation {epoch}") == alone(photos)
+        assert both("before", f"validation {epoch}") == alone(photos[:5])
     assert len({str([index for index, _ in epoch]) for epoch in zero["reloaded"].values()}) == 3
     assert zero["resumed"] == {"2": zero["reloaded"]["2"]}
     assert both("before", "predicted") == alone(photos[:7])
     assert [index for index, _ in both("sampler", "0")] == [0, 1, 2, 3]
     assert zero["whole"] == one["whole"] and len(zero["whole"]["0"]) == 8
+    for epoch in (30, 31):
+        assert sorted(zero["whole"][f"fabric {epoch}"]) == alone(photos, epoch, train=True)
 
 
 def test_accelerate_gathers_accumulates_and_skips(web, tmp_path, monkeypatch):
@@ -53,7 +55,9 @@ def test_accelerate_gathers_accumulates_and_skips(web, tmp_path, monkeypatch):
     zero, one = two_processes(TORCHRUN, "under_accelerate.py", paths, tmp_path)
     assert zero["gathered"] == one["gathered"] == alone(paths)
     assert zero["steps"] == one["steps"] == [False, True, True]
-    for epoch, ours, theirs in zip((1, 2), zero["epochs"], one["epochs"], strict=True):
+    assert {index for index, _ in zero["own seeds"] + one["own seeds"]} == set(range(11))
+    passes = (rank["epochs"] + rank["late"] for rank in (zero, one))
+    for epoch, ours, theirs in zip((1, 2, 30, 31), *passes, strict=True):
         assert sorted(map(list, {*map(tuple, ours + theirs)})) == alone(paths, epoch, train=True)
         assert len(ours) == len(theirs) == 6
     assert [rank["resumed"] == rank["epochs"][0][2:] for rank in (zero, one)] == [True, True]

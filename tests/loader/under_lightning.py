@@ -11,7 +11,7 @@ import torch
 from loaderlab import image_loader
 
 out, paths = Path(sys.argv[1]), sys.argv[2:]
-options = {"size": 16, "batch_size": 2}
+options = {"size": 16, "batch_size": 2, "seed": 0}
 
 
 class Model(lightning.LightningModule):
@@ -54,7 +54,7 @@ def training(**more):
 
 
 models = {name: Model(training) for name in ("before", "reloaded", "resumed", "sampler", "whole")}
-early, validation = training(workers=1), image_loader(paths, **options)
+early, validation = training(workers=1), image_loader(paths[:5], **options)
 next(iter(early))
 (first := trainer(3)).fit(models["before"], early, validation)
 first.predict(models["before"], image_loader(paths[:7], **options))
@@ -64,5 +64,12 @@ stopped.save_checkpoint(out / "stopped.ckpt")
 trainer(3).fit(models["resumed"], ckpt_path=out / "stopped.ckpt")
 trainer(1).fit(models["sampler"], training(sampler=[0, 1, 2, 3]))
 trainer(1).fit(models["whole"], training(shard=False))
+from_fabric = lightning.Fabric(accelerator="cpu", devices=1)
+late = training(shard=False)
+late.set_epoch(30)
+late = from_fabric.setup_dataloaders(late)
+for number in (30, 31):
+    for batch in late:
+        models["whole"].note(f"fabric {number}", batch)
 seen = {name: model.seen for name, model in models.items()}
 (out / f"{first.global_rank}.json").write_text(json.dumps(seen), encoding="utf-8")

@@ -1,5 +1,7 @@
 """The arguments of compare, its table, and what happens on the clock."""
 
+import functools
+import re
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -37,10 +39,10 @@ def test_a_mistake_is_explained(mistake, error, said):
 
 
 def test_nothing_is_timed_after_a_refusal():
-    readings = []
+    calls = []
     with pytest.raises(ValueError, match="not the same"):
-        compare({"old": int, "new": lambda: 1}, clock=lambda: readings.append(1))
-    assert not readings
+        compare({"old": int, "new": lambda: calls.append(1) or 1})
+    assert calls == [1]
 
 
 def test_every_input_is_checked_and_the_one_that_differs_is_named():
@@ -90,7 +92,7 @@ def device(monkeypatch):
     """A pretend accelerator. Work is queued at no cost, and takes its time when it is awaited."""
     device = SimpleNamespace(now=0.0, queued=0.0, waits=0)
 
-    def synchronize():
+    def synchronize(card=None):
         device.now, device.queued, device.waits = device.now + device.queued, 0.0, device.waits + 1
 
     def queue(seconds):
@@ -127,3 +129,45 @@ def test_comparing_imports_neither_torch_nor_pandas():
         "print({'torch', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"set()"
+
+
+def test_work_on_another_gpu_is_awaited_and_an_unused_gpu_is_left_alone(device, monkeypatch):
+    wait, awaited = torch.accelerator.synchronize, set()
+
+    def synchronize(card=0):
+        awaited.add(card)
+        if card == 2:
+            wait()
+
+    monkeypatch.setattr(torch.accelerator, "synchronize", synchronize)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
+    monkeypatch.setattr(torch.cuda, "memory_reserved", lambda card: 512 * (card == 2))
+    result = compare(device.versions, budget=0.5, clock=lambda: device.now)
+    assert result.seconds("slow") == pytest.approx(0.03) and awaited == {0, 2}
+
+
+@pytest.mark.parametrize("nothing", [None, [None, None], {"a": (None,)}])
+def test_versions_that_return_nothing_are_timed_and_called_unchecked(nothing):
+    result = compare({"a": lambda: nothing, "b": lambda: nothing}, budget=0.01)
+    assert result.answer("b").kind == "not checked" and result.ratios("b")
+    assert "identical" not in str(result)
+    sometimes = compare({"a": {1: 5}.get, "b": {1: 5}.get}, over=[0, 1, 2], budget=0.01)
+    assert sometimes.answer("b").kind == "identical"
+
+
+def test_a_slow_first_call_is_shown_beside_the_later_ones():
+    clock = SimpleNamespace(now=0.0)
+
+    def taking(seconds, function):
+        def version(number):
+            clock.now += seconds
+            return function(number)
+
+        return version
+
+    plain = taking(0.02, abs)
+    versions = {"plain": plain, "memoised": taking(1e-4, functools.cache(plain))}
+    table = str(compare(versions, over=[1, 2, 3], clock=lambda: clock.now))
+    assert re.search(r"memoised +100 µs +20.1 ms +200x", table) and "first call: memoised." in table
+    versions = {"plain": plain, "other": taking(1e-4, abs)}
+    assert "first" not in str(compare(versions, over=[1, 2, 3], clock=lambda: clock.now))

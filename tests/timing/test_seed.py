@@ -65,7 +65,7 @@ def test_each_input_gets_other_numbers_and_the_generators_are_put_back():
 
     drawn = []
     with seeded_globals(5):
-        check({"a": draw, "b": draw}, {"b": exact}, [(), ()], 2, seed=7, strict=True)
+        check({"a": draw, "b": draw}, {"b": exact}, [(), ()], 2, seed=7, strict=True, clock=float)
         draw()
     for seed in (7, 8, 5):
         with seeded_globals(seed):
@@ -87,5 +87,5 @@ def test_the_generator_of_an_accelerator_is_seeded_only_on_request(monkeypatch):
         assert generator.initial_seed() == 99
 
     versions = dict.fromkeys("ab", lambda: torch.rand(3, generator=generator))
-    answers, _ = check(versions, {"b": exact}, [()], 1, seed=0, strict=True)
+    answers, *_ = check(versions, {"b": exact}, [()], 1, seed=0, strict=True, clock=float)
     assert answers["b"].kind == "identical" and generator.initial_seed() == 99
