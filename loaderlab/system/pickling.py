@@ -3,6 +3,7 @@
 import io
 import pickle
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import cloudpickle
@@ -61,6 +62,9 @@ class _ByValue:
 
     def __getitem__(self, index: Any) -> Any:
         return self._wrapped[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._wrapped)
 
     def __call__(self, *arguments: Any) -> Any:
         return self._wrapped(*arguments)

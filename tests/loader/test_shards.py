@@ -104,16 +104,17 @@ def test_names_are_the_paths_as_given_across_shards(tmp_path, monkeypatch):
         ("function", [5, 6, 7, 8]),
         ("function-one-hot", np.eye(4, 3).tolist()),
         ("command", [0, 0, 2, 2]),
+        ("../shards-0.3.0", [0, 0, 2, 2]),  # by that release's command, without its contents.json
     ],
 )
-def test_shards_from_the_last_release_open_whole(folder, labels):
+def test_shards_from_earlier_releases_open_whole(folder, labels):
     shards = Shards(RELEASED / folder)
     assert shards.labels == labels and len(shards) == 4
     ((images, _),) = image_loader(shards, shards.labels, size=8, mean=0, std=1 / 255)
     for data, image, colour in zip(shards, images, COLOURS, strict=True):
         assert read_rgb(data).shape == (16, 24, 3) and np.abs(read_rgb(data) - colour).max() <= 2
         assert np.abs(image.numpy().T - colour).max() <= 2
-    if folder == "command":
+    if not folder.startswith("function"):
         assert shards.names == ["cat/0.jpg", "cat/1.png", "dog/2.jpg", "dog/é.jpg"]
         assert shards.classes == ["cat", "cow", "dog"]
     else:

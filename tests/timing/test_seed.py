@@ -82,6 +82,7 @@ def test_the_generator_of_an_accelerator_is_seeded_only_on_request(monkeypatch):
         set_rng_state=generator.set_state,
     )
     monkeypatch.setattr("torch.accelerator.is_available", lambda: True)
+    monkeypatch.setattr("torch.accelerator.synchronize", lambda: None)
     monkeypatch.setattr("torch.get_device_module", lambda: device)
     with seeded_globals(1):
         assert generator.initial_seed() == 99
