@@ -9,6 +9,7 @@ from unicodedata import normalize
 from ..images.folders import is_hidden
 from ..loader.shards import Shards
 
+SPLITS = {"train", "val", "valid", "validation", "test"}
 WAY_OUT = "Pass --classes, with another pack or a text file that has one name to a line"
 
 
@@ -49,7 +50,7 @@ def _refuse_other_numbering(images: Path, ours: list[str]) -> None:
         theirs = _readable(parent / name)
         common, lacking = set(ours) & set(theirs), sorted(set(theirs) - set(ours))
         related = 2 * len(common) >= min(len(ours), len(theirs))
-        if related and lacking and any(ours.index(c) != theirs.index(c) for c in common):
+        if related and lacking and theirs[: len(ours)] != ours:
             raise ValueError(
                 f"{images} has no folder {lacking[0]!r}, which {parent / name} has, so their "
                 f"labels would differ. {WAY_OUT}"
@@ -70,6 +71,8 @@ def class_folders(images: Path, given: list[str] | None) -> list[str]:
     if given:
         return given
     names = _sub_folders(images)
+    if {name.lower() for name in names} <= SPLITS:
+        raise ValueError(f"{images} holds {names}, which are not classes. Pack each by itself")
     for label, name in enumerate(names):
         if name.isdecimal() and int(name) != label:
             raise ValueError(

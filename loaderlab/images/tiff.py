@@ -90,7 +90,8 @@ class Tiff(Picture):
         white, pixels = 2**page.bitspersample - 1, self._colours_to_rgb(samples)
         # Ink that was multiplied by alpha is already as it would look on white.
         alphas = [PLAIN_ALPHA] if space == "CMYK" else [PLAIN_ALPHA, PREMULTIPLIED_ALPHA]
-        if page.extrasamples[:1] in alphas:
+        undeclared = space == "RGB" and page.samplesperpixel == 4 and not page.extrasamples
+        if undeclared or page.extrasamples[:1] in alphas:  # OpenCV does not declare its alpha
             return self.composited(pixels, samples[..., self._colours], white)
         return pixels
 

@@ -10,14 +10,14 @@ from operator import itemgetter
 from typing import Any
 
 import torch
-from torch.utils.data import DataLoader, DistributedSampler, default_collate
+from torch.utils.data import BatchSampler, DataLoader, default_collate
 
 from ..system.seeding import seeded_globals
 from ..system.threads import map_ahead
 from .dataset import ImageDataset
 from .decoding import Batch
 from .ranks import shared_seed, world_size_and_rank
-from .sampler import EpochSampler, UnsharedSampler
+from .sampler import UnsharedSampler
 from .shares import Share
 from .worker import WorkerPool
 
@@ -46,9 +46,7 @@ class ImageLoader(DataLoader):
     @property
     def epoch(self) -> int:
         """The number of the next epoch. It counts from 0."""
-        if isinstance(self.sampler, EpochSampler):
-            return self.sampler.epoch
-        return self.dataset.epochs.next
+        return self.dataset.sampler.epoch
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the number of the next epoch, which fixes its order and its crops.
@@ -60,43 +58,41 @@ class ImageLoader(DataLoader):
             loader.set_epoch(checkpoint["epoch"] + 1)  # to resume a run
         """
         self.dataset.epochs.choose(epoch)
-        if isinstance(self.sampler, EpochSampler):
-            self.sampler.tell_given_sampler()
+        self.dataset.sampler.tell_given_sampler()
 
     @cached_property
     def _workers(self) -> WorkerPool:
         return WorkerPool()
 
-    def _share(self, may_guess: bool = False) -> Share | None:
-        """None if nothing is to be shared out, or a trainer has done all of that."""
+    def _share(self) -> Share:
         sampler: Any = self.sampler
-        if isinstance(sampler, EpochSampler):
-            if not sampler.needs_sharing(may_guess):
-                return None
-            total, (processes, rank) = len(sampler), world_size_and_rank()
-        elif isinstance(sampler, DistributedSampler):  # Lightning's wrapper, which pads the shares
-            total, processes, rank = len(sampler.dataset), sampler.num_replicas, sampler.rank  # type: ignore[arg-type]
-        else:
-            return None
-        train = self.dataset.decoder.train
+        processes, rank = world_size_and_rank()
+        if hasattr(sampler, "num_replicas"):  # Lightning's, which knows which processes load data
+            processes, rank = sampler.num_replicas, sampler.rank
+        total, train = len(self.dataset.sampler), self.dataset.decoder.train
         return Share(total, processes, rank, train, self.batch_size or 1, self.drop_last)
 
+    def _ready_batches(self, may_guess: bool = False) -> Any:
+        """A batch sampler, unless the epoch has yet to be shared out."""
+        if self.batch_size is None:  # Lightning's own, for predicting
+            return self.batch_sampler
+        if self.dataset.sampler.needs_sharing(may_guess):
+            return None
+        return BatchSampler(self.dataset.sampler, self.batch_size, self.drop_last)
+
     def _batches(self) -> Iterable[list[int]]:
-        share = self._share()
-        if share is None:
-            return self.batch_sampler  # type: ignore[return-value]
-        indices = list(self.sampler)
-        if isinstance(self.sampler, EpochSampler):
-            indices = share.of(indices)
-        seed = self.dataset.seed
+        if (ready := self._ready_batches()) is not None:
+            return ready
+        share, seed = self._share(), self.dataset.seed
+        indices = share.of(list(self.dataset.sampler))
         if self.dataset.shuffled and seed != shared_seed(seed):
             # The job's seed decides who gets which images. This loader's own still orders them.
             random.Random(f"{seed} {self.epoch}").shuffle(indices)
         return share.batches(indices)
 
     def __len__(self) -> int:
-        share = self._share(may_guess=True)
-        return len(share.batch_sizes()) if share else super().__len__()
+        ready = self._ready_batches(may_guess=True)
+        return len(self._share().batch_sizes() if ready is None else ready)
 
     def _load(self) -> Generator[Batch, None, None]:
         decoder, batches = self.dataset.decoder, map(self.dataset.requests, self._batches())

@@ -31,6 +31,7 @@ class ImageDataset(Dataset):
     threads: int
     shuffled: bool  # by the loader itself, and not by a sampler of the user's
     epochs: Epochs = field(default_factory=Epochs)
+    sampler: Any = None  # the loader's own, which a trainer hides inside one of its own
 
     def set_epoch(self, epoch: int) -> None:
         """A trainer calls this before each pass."""

@@ -8,6 +8,8 @@ from datetime import timedelta
 from enum import Enum, auto
 from typing import Any
 
+import torch
+
 from ..system.seeding import seeded_globals
 from . import ranks
 
@@ -29,10 +31,11 @@ def names_its_rank(sampler: Any) -> bool:
 class GivenSampler:
     """The processes compare one draw each, since `range(rank, n, 2)` looks like any other list."""
 
-    def __init__(self, sampler: Any, image_count: int) -> None:
+    def __init__(self, sampler: Any, image_count: int, seed: int) -> None:
         kind = f"{type(sampler).__name__} {image_count}"
         _made[kind] += 1
         self._sampler, self._topic = sampler, f"{kind} {_made[kind]}"
+        self._seed = seed  # until it is replaced by that of process 0
         self._offered = False
         self._gives: Gives | None = None
         if ranks.world_size_and_rank()[0] > 1:
@@ -44,7 +47,7 @@ class GivenSampler:
         with seeded_globals(0):
             indices = list(map(int, copy.copy(self._sampler)))  # a copy, as it may count its passes
         checksums = (zlib.crc32(repr(order).encode()) for order in (sorted(indices), indices))
-        ranks.offer(self._topic, "{} {}".format(*checksums))
+        ranks.offer(self._topic, "{} {} {}".format(*checksums, self._seed))
         self._offered = True
 
     def gives(self, may_guess: bool = False) -> Gives:
@@ -60,17 +63,23 @@ class GivenSampler:
                     "The other processes have made no loader with this sampler. "
                     "To use it in one process alone, pass shard=False"
                 )
-            if len({offer.split()[0] for offer in offers}) > 1:
+            sets, orders, seeds = zip(*map(str.split, offers), strict=True)
+            self._seed = int(seeds[0])
+            if len(set(sets)) > 1:
                 self._gives = Gives.A_SHARE
             else:
-                self._gives = Gives.ONE_ORDER if len(set(offers)) == 1 else Gives.ONE_SET
+                self._gives = Gives.ONE_ORDER if len(set(orders)) == 1 else Gives.ONE_SET
         return self._gives
 
-    def draw(self, seed: int) -> Any:
+    def draw(self, epoch: int) -> list[int]:
         """An epoch's indices, in the same order on every process."""
-        with seeded_globals(zlib.crc32(str(seed).encode())):
-            indices = list(self._sampler)
-        if self.gives() is Gives.ONE_SET:
-            indices.sort()
-            random.Random(seed).shuffle(indices)
+        gives, sampler = self.gives(), self._sampler
+        if isinstance(getattr(sampler, "generator", None), torch.Generator):
+            sampler = copy.copy(sampler)
+            sampler.generator = None  # a peek would put this process's generator out of step
+        with seeded_globals(zlib.crc32(f"{self._seed} {epoch}".encode())):
+            indices = list(sampler)
+            if gives is Gives.ONE_SET:
+                indices.sort()
+                random.shuffle(indices)
         return indices

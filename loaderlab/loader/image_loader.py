@@ -129,8 +129,9 @@ def image_loader(
                 loss = criterion(model(images), targets)
     """
     sources, settings = Sources(paths), _crop_settings(size, crop_pct, scale, interpolation)
-    labels = range(len(sources)) if labels is None else check_labels(labels, len(sources))
-    refuse_masks_and_boxes(labels, lambda index: sources[index][1])
+    given = range(len(sources)) if labels is None else labels
+    labels = check_labels(given, len(sources))
+    refuse_masks_and_boxes(given, labels, lambda index: sources[index][1])
     _require_count("batch_size", batch_size, least=1)
     _require_count("workers", workers, least=0)
     _require_count("threads", threads, least=0)
@@ -160,10 +161,11 @@ def image_loader(
         decoder, labels, mean, std, int(seed), threads, train and sampler is None
     )
     shared = shard and not names_its_rank(sampler)
+    dataset.sampler = (EpochSampler if shared else UnsharedSampler)(dataset, sampler)
     return ImageLoader(
         dataset,
         int(batch_size),
-        sampler=(EpochSampler if shared else UnsharedSampler)(dataset, sampler),
+        sampler=dataset.sampler,
         collate_fn=collate_fn and by_value(collate_fn),
         drop_last=bool(drop_last),
         num_workers=workers,

@@ -1,5 +1,6 @@
 """One rule for the `labels` of `image_loader` and `pack`: label number i belongs to image i."""
 
+import dataclasses
 import json
 import os
 import re
@@ -11,8 +12,10 @@ import numpy as np
 from PIL import Image
 
 MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".jpg", ".jpeg", ".npy")
-PLACES = re.compile(r"(?i)box|mask|segment|polygon|keypoint|landmark")  # in the name of a field
-CORNER = re.compile(r"(?i)[xy]_?(min|max)")
+# In the name of a field. A text model's attention mask is a row, so a row is not taken for a mask.
+BOXES = re.compile(r"(?i)box|polygon|keypoint|landmark")
+MASKS = re.compile(r"(?i)mask|segment")
+CORNER = re.compile(r"(?i)[xy]_?(min|max)|b?box_?[xy]\d?")
 MOST_EXAMINED = 1000
 
 
@@ -37,10 +40,14 @@ def check_labels(labels: Any, count: int) -> Any:
     return labels if hasattr(labels, "__getitem__") else list(labels)
 
 
-def refuse_masks_and_boxes(labels: Any, image_name: Callable[[int], str]) -> None:
-    """Labels from all through the list are examined, since the first may have no boxes."""
+def refuse_masks_and_boxes(given: Any, labels: Any, image_name: Callable[[int], str]) -> None:
+    """`labels` is `given` after `check_labels`. The first image may have no boxes, so look on."""
     for index in range(0, len(labels), len(labels) // MOST_EXAMINED + 1):
-        if _marks_places(labels[index], image_name(index)):
+        label = labels[index]
+        if hasattr(given, "iloc"):  # the names of pandas' columns are evidence too
+            named = given.ndim == 2
+            label = dict(zip(given.columns, label, strict=True)) if named else {given.name: label}
+        if _marks_places(label, image_name(index)):
             raise ValueError(
                 f"labels[{index}] looks like a mask or boxes, which would not line up with the "
                 "cropped image. Use torchvision's v2 transforms for those. If it is something "
@@ -50,26 +57,44 @@ def refuse_masks_and_boxes(labels: Any, image_name: Callable[[int], str]) -> Non
 
 def _marks_places(label: Any, image_name: str) -> bool:
     """A plain row of numbers does not count: it may as well be a box or a one-hot label."""
-    if isinstance(label, Number):
+    if isinstance(label, str | os.PathLike):
+        return _names_a_mask(os.path.normpath(label), image_name)
+    if _is_single(label):
         return False
-    if isinstance(label, str | os.PathLike):  # but an image's own name only identifies it
-        path = os.path.normpath(label)
-        is_own = image_name.endswith(path) or image_name == os.path.abspath(path)
-        return path.lower().endswith(MASK_SUFFIXES) and not is_own
     if isinstance(label, Image.Image) or getattr(label, "ndim", 0) >= 2:
         return True
-    fields = label._asdict() if hasattr(label, "_asdict") else label
-    if isinstance(fields, Mapping):
-        return any(
-            CORNER.fullmatch(str(name))
-            or (PLACES.search(str(name)) and not isinstance(value, Number | str))
-            or _marks_places(value, image_name)
-            for name, value in fields.items()
+    if hasattr(label, "_asdict"):
+        label = label._asdict()
+    elif dataclasses.is_dataclass(label):
+        label = {field.name: getattr(label, field.name) for field in dataclasses.fields(label)}
+    if isinstance(label, Mapping):
+        return {"x1", "y1", "x2", "y2"} <= label.keys() or any(
+            _is_named_as_places(str(name), value) or _marks_places(value, image_name)
+            for name, value in label.items()
         )
     if isinstance(label, list | tuple):
         is_table = isinstance(label, list) and label and all(map(_is_a_row, label))
         return bool(is_table) or any(_marks_places(part, image_name) for part in label)
     return False
+
+
+def _names_a_mask(path: str, image_name: str) -> bool:
+    """An image's own name only identifies it. An encoded image has no name to compare."""
+    if not path.lower().endswith(MASK_SUFFIXES):
+        return False
+    if image_name.startswith("paths["):
+        return bool(MASKS.search(path))
+    return not (image_name.endswith(path) or image_name == os.path.abspath(path))
+
+
+def _is_named_as_places(name: str, value: Any) -> bool:
+    if _is_single(value):
+        return bool(CORNER.fullmatch(name))
+    return bool(BOXES.search(name) or (MASKS.search(name) and not _is_a_row(value)))
+
+
+def _is_single(value: Any) -> bool:
+    return isinstance(value, Number | str | None) or getattr(value, "ndim", None) == 0
 
 
 def _is_a_row(value: Any) -> bool:

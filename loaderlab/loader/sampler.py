@@ -31,10 +31,11 @@ class EpochSampler(Sampler[int]):
         self._across_processes = self._prepare_to_share()
 
     def _prepare_to_share(self) -> GivenSampler | None:
-        # Now, so that another process need not wait for this one's first pass.
-        if self.images.decoder.train and ranks.world_size_and_rank()[1] == 0:
-            self._shared_seed()
-        return None if self.given is None else GivenSampler(self.given, len(self.images))
+        if self.given is not None:
+            return GivenSampler(self.given, len(self.images), self.images.seed)
+        if self.images.shuffled and ranks.world_size_and_rank()[1] == 0:
+            self._shared_seed()  # now, so that the others need not wait for this one's first pass
+        return None
 
     def _shared_seed(self) -> int:
         return ranks.shared_seed(self.images.seed)
@@ -68,17 +69,15 @@ class EpochSampler(Sampler[int]):
         across = self._across_processes
         return across is None or across.gives(may_guess) is not Gives.A_SHARE
 
-    def _order_seed(self) -> int:
-        """Spread out, or the epochs of neighbouring seeds would overlap."""
-        return self._shared_seed() * 1_000_003 % 2**62 + self.epoch
-
     def _indices(self) -> Any:
         if self._across_processes and self.needs_sharing():
-            return self._across_processes.draw(self._order_seed())
+            return self._across_processes.draw(self.epoch)
         if self.given is not None:
             return self.given
-        if self.images.decoder.train:
-            return DistributedSampler(self.images, 1, 0, shuffle=True, seed=self._order_seed())
+        if self.images.shuffled:
+            # Spread the seeds, or the epochs of neighbouring ones would overlap.
+            seed = self._shared_seed() * 1_000_003 % 2**62 + self.epoch
+            return DistributedSampler(self.images, 1, 0, shuffle=True, seed=seed)
         return range(len(self.images))
 
     def __len__(self) -> int:

@@ -1,11 +1,13 @@
 """The check before the timing: do the versions agree, and do they leave their data as it was?"""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..system.seeding import seeded_globals
 from .clocks import Clock, synchronised
+from .comparison import FAR_SLOWER
 from .differences import Differences
 from .inputs import copied, fingerprint
 from .lazy import Plan, read_and_plan
@@ -14,6 +16,18 @@ from .sameness import Answer, Sameness, exact
 # A random baseline can repeat its answer by chance, as a flip does half of the time. So it is
 # called this many more times before another version is blamed for a difference.
 REPEATS_BEFORE_REFUSING = 5
+
+
+class _Time(NamedTuple):
+    call: float
+    with_reading: float  # of lazy outputs, and with the check's own copying
+
+
+def _first_calls(times: list[list[_Time]]) -> float:
+    """From each input's calls. Reading counts only if a repeat was far quicker."""
+    first, *repeats = times[-1]
+    lazy = repeats and first.with_reading > FAR_SLOWER * repeats[-1].with_reading
+    return sum(calls[0].with_reading if lazy else calls[0].call for calls in times)
 
 
 def check(
@@ -46,7 +60,7 @@ def check(
     binding = [rules[name] for name in rules if differences[name].rule.reason is None]
     measured = any(found.rule.measure for found in differences.values())
     plans: dict[str, Plan] = {name: {} for name in versions}
-    first_calls: dict[str, dict[int, float]] = {name: {} for name in versions}
+    times: dict[str, dict[int, list[_Time]]] = {name: defaultdict(list) for name in versions}
 
     def output(name: str, keep: bool = True) -> Any:
         """Call a version with the current arguments, and return a copy of its output."""
@@ -55,9 +69,10 @@ def check(
         with nullcontext() if seed is None else seeded_globals(seed + index, accelerator=True):
             start = synchronised(clock)()
             result = versions[name](*(own or arguments))
-            first_calls[name].setdefault(index, synchronised(clock)() - start)
+            returned = synchronised(clock)()
             # In a list, so that the plan has a place for an output that is itself lazy.
             (result,) = read_and_plan([result], plans[name], keep)
+            times[name][index].append(_Time(returned - start, synchronised(clock)() - start))
         if fingerprint(own) != before:
             raise ValueError(
                 f"Version {name!r} changes its input in place, so later calls would be given other "
@@ -88,11 +103,16 @@ def check(
                     f"Against {baseline!r}, the answer of {name!r}{item} is {found.answer().text}."
                 )
         check_baseline_again()
+    for name in differences:
+        if plans[name]:
+            output(name, keep=differences[name].rule.measure)  # for `_first_calls`
+    if plans[baseline] and not binding:
+        output(baseline, keep=measured)
     if calls[0]:  # a slice of a memory map is lazy, though the same slice of its copy was not
         for name, version in versions.items():
             read_and_plan([version(*calls[0])], plans[name], keep=False)
     answers = {name: found.answer() for name, found in differences.items()}
-    return answers, plans, {name: sum(times.values()) for name, times in first_calls.items()}
+    return answers, plans, {name: _first_calls([*times[name].values()]) for name in versions}
 
 
 def _change(first: Any, again: Any, rules: Iterable[Sameness]) -> str | None:

@@ -4,6 +4,7 @@ import colorsys
 from pathlib import Path
 from typing import NamedTuple
 
+import imagecodecs
 import numpy as np
 import tifffile
 import torch
@@ -55,6 +56,10 @@ def _deep(pixels, path):
     Image.fromarray(pixels[..., 0].astype(np.uint16) * 257).save(path)
 
 
+def _lossless(pixels, path):
+    path.write_bytes(imagecodecs.jpeg8_encode(pixels, lossless=True))
+
+
 def _palette(pixels, path):
     Image.fromarray(pixels).quantize().save(path)
 
@@ -72,6 +77,7 @@ KINDS = [
     ("café (1).v2.png", USUAL, _plain("RGB")),
     ("really a png.jpg", USUAL, _plain("RGB", format="PNG")),
     ("small.jpg", (80, 60), _plain("RGB", quality=95)),
+    ("lossless.jpg", (2000, 2000), _lossless),
     ("scan.bmp", USUAL, _plain("RGB")),
     ("palette.png", USUAL, _palette),
     ("transparent.png", USUAL, _transparent),

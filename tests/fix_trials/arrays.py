@@ -35,10 +35,11 @@ def _slides():
         os.truncate(name, os.path.getsize(name) // 2)
     Path("text.tif").write_bytes(b"not a picture")
     tifffile.imwrite("stack.tif", np.stack([deep] * 5))
+    tifffile.imwrite("bands.tif", [deep] * 4, photometric="minisblack", planarconfig="separate")
     return {name: pixels for name, (pixels, _) in slides.items()}
 
 
-UNUSABLE = ["cut.tif", "cut tiles.tif", "text.tif", "stack.tif", "absent.tif"]
+UNUSABLE = ["cut.tif", "cut tiles.tif", "text.tif", "stack.tif", "bands.tif", "absent.tif"]
 
 
 def assert_equal(got, wanted):
@@ -68,6 +69,13 @@ def tiles(fix):
     exif[274] = 6
     Image.fromarray(np.rot90(slides["tiled.TIF"])).save("turned.png", exif=exif)
     slides["turned.png"] = slides["tiled.TIF"]
+    slides["satellite.tif"] = RNG.integers(0, 9999, (300, 400, 13), np.uint16)
+    layout = {"photometric": "minisblack", "planarconfig": "contig"}
+    tifffile.imwrite("satellite.tif", slides["satellite.tif"], **layout)
+    slides["pyramid.tif"] = slides["tiled.TIF"]
+    with tifffile.TiffWriter("pyramid.tif") as writer:
+        for step in (1, 2, 4):
+            writer.write(slides["pyramid.tif"][::step, ::step], tile=(32, 32), metadata=None)
     for name in slides:
         fix.save_as_tiles(name, f"new {name}.tif")
         with tifffile.TiffFile(f"new {name}.tif") as tiff:
@@ -83,7 +91,9 @@ def tiles(fix):
         loader.persistent_workers and loader.multiprocessing_context.get_start_method() == "spawn"
     )
 
-    for name in UNUSABLE:
+    for name in ("mask.png", "mask.tif"):
+        Image.fromarray(slides["tiled.TIF"]).quantize(5).save(name)
+    for name in [*UNUSABLE, "mask.png", "mask.tif"]:
         refused(name, lambda name=name: fix.Crops([(name, 76, 176)])[0])
         refused(name, fix.save_as_tiles, name, "failed.tif")
         assert not Path("failed.tif").exists()

@@ -54,6 +54,14 @@ def _training(fix, photos):
     refused("loose.jpg", fix.training_loader, "photos")
     os.remove("photos/loose.jpg")
 
+    for parts in (["train", "val"], ["pets"]):
+        for part in parts:
+            shutil.copytree("photos", f"with {parts[0]}/{part}")
+        refused(f"with {parts[0]}", fix.training_loader, f"with {parts[0]}")
+    for labels in ({"cat/001.jpg": {"label": "cat"}}, {"cat/001.jpg": 0}, {}):
+        Path("photos/annotations.json").write_text(json.dumps(labels), "utf-8")
+        refused("annotations.json", fix.training_loader, "photos")
+
     # The labels change, so the resized copy that now exists must not be used.
     named = {"/".join(photo.path.parts[-2:]): {"label": n} for n, photo in enumerate(photos)}
     Path("photos/annotations.json").write_text(json.dumps(named), "utf-8")

@@ -88,7 +88,12 @@ def albumentations(fix):
     for workers in ways():
         loader = fix.training_loader(joined, 4, workers)
         _assert_training(loader, photos)
-        copies = [image for batch in loader for image, n in zip(*batch, strict=True) if n >= 17]
+        copies = [
+            image
+            for batch in loader
+            for image, n in zip(*batch, strict=True)
+            if n >= len(photos) - 16
+        ]
         assert len({image.numpy().tobytes() for image in copies}) > 12, "workers repeat each other"
 
     def load(path):

@@ -67,6 +67,7 @@ def _shards(fix):
     assert all(path.read_bytes() == str(path).encode() for path in paths)
     refused("absent.txt", fix.write_shards, [*paths, "absent.txt"], [*labels, 0], "failed")
     refused("failed", fix.ShardStream, "failed", text_of)
+    fix.write_shards(paths, labels, "failed")  # a failure leaves nothing in the way
     refused(".txt", list, fix.ShardStream("shards", lambda file: 1 / 0))
     with mock.patch.dict(os.environ, WORLD_SIZE="2"):
         refused("several GPUs", list, fix.ShardStream("shards", text_of))

@@ -91,6 +91,13 @@ def windows(fix):
             assert (image.dtype, image.shape) == (torch.float32, (1, 3, 4, 6))
             assert torch.allclose(image[0, :, 0, 0], torch.tensor([shade / 255, 0, 1]))
 
+    with_a_gap = fix.Windows(plain.select([0, 1, 3, 4, 7, 8, 9]), 2)
+    assert [int(actions[0, 0]) for *_, actions in with_a_gap] == [0, 3, 7, 8]
+    numbered = plain.add_column("frame_index", list(rows)).shuffle(0).flatten_indices()
+    for mixed in (plain.shuffle(0), plain.train_test_split(0.2, seed=0)["train"], numbered):
+        refused("not in order", fix.Windows, mixed, 2)
+    as_numbers = plain.remove_columns("front").add_column("front", [[[[200] * 3] * 6] * 4] * 14)
+    refused("front", lambda: fix.Windows(as_numbers.with_format("numpy"), 3)[0])
     renamed = plain.rename_column("episode_index", "clip")
     assert len(fix.Windows(renamed, 3, episode="clip")) == 6
     refused("episode_index", fix.Windows, renamed, 3)

@@ -32,6 +32,7 @@ DOUBTFUL = {
     "h264.avi": ("libx264", 25, {"g": "12", "bf": "0"}),
     "xvid.avi": ("mpeg4", 25, {"g": "12", "bf": "2", "b": "2M"}),
     "broadcast.ts": ("libx264", 25, {"g": "12"}),
+    "old.mpg": ("mpeg1video", 25, {"g": "12", "bf": "2"}),
     "flash.flv": ("libx264", 25, {"g": "12"}),
     "raw.h264": ("libx264", 25, {"g": "12"}),
 }

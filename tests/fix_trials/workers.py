@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from torch.utils.data import DataLoader, DistributedSampler
+from torch.utils.data import DataLoader, DistributedSampler, IterableDataset
 
 from .loading import Calls, Numbered, every_way, ways
 
@@ -23,6 +23,11 @@ def state():
     return os.getpid(), threads, "STARTED_BY_THE_READER" in os.environ
 
 
+class Stream(IterableDataset):
+    def __iter__(self):
+        return iter(range(3))
+
+
 def settings(fix):
     dataset = Numbered(Calls(state, [[]] * 20))
     for workers in ways():
@@ -35,7 +40,9 @@ def settings(fix):
     shares = [DistributedSampler(range(8), 2, rank) for rank in range(2)]
     ranks = [fix.training_loader(range(8), 1, 0, sampler=share) for share in shares]
     assert sorted(int(batch) for loader in ranks for batch in loader) == list(range(8))
-    assert len(list(fix.training_loader(range(8), 1, 0, sampler=None))) == 8
+    (batch,) = fix.training_loader(range(99), 99, 0, sampler=None)
+    assert batch.tolist() != sorted(batch.tolist()) == list(range(99))
+    assert [batch.tolist() for batch in fix.training_loader(Stream(), 2, 0)] == [[0, 1], [2]]
 
 
 def private_megabytes(_batch):

@@ -1,10 +1,11 @@
 """Files whose stored numbers do not say enough: few bits in 16, inks, and transparency."""
 
+import cv2
 import imagecodecs
 import numpy as np
 import pytest
 import pyvips
-from image_cases import GREY, RGB, deep, encode, tiff
+from image_cases import GREY, RGB, RGBA, deep, encode, on_white, tiff
 from PIL import Image, ImageCms
 
 from loaderlab import UnreadableImage, read_rgb
@@ -47,6 +48,12 @@ def test_a_black_drawing_on_nothing_is_black_on_white(kind):
     drawing = np.zeros((*GREY.shape, 4), np.uint8)
     drawing[GREY > 100, 3] = 255
     assert np.array_equal(read_rgb(encode(drawing, kind))[..., 0], 255 * (GREY <= 100))
+
+
+@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(257)])
+def test_opencvs_undeclared_alpha_in_a_tiff_is_alpha(scale):
+    _, data = cv2.imencode(".tif", RGBA[..., [2, 1, 0, 3]] * scale)
+    assert np.abs(read_rgb(data.tobytes()) - on_white(RGB).astype(int)).max() <= 1
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,9 @@
 import contextlib
+import dataclasses
 import random
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given, settings
@@ -279,12 +281,34 @@ def test_encoded_images_stand_in_for_paths(hold, train, photos, tmp_path):
         [{"category_id": 1, "segmentation": {"counts": "abc"}}],
         [[1, 2, 3, 4], [5, 6, 7, 8]],
         (3, np.ones((17, 2))),
+        {"x1": 1, "y1": 2, "x2": 3, "y2": 4},
+        dataclasses.make_dataclass("Target", ["boxes"])([1, 2, 3, 4]),
     ],
     ids=lambda label: type(label).__name__,
 )
 def test_masks_and_boxes_are_refused_as_labels(label, photos):
     with pytest.raises(ValueError, match=r"labels\[7\] looks like a mask or boxes.*indices"):
         image_loader(photos, [[]] * 7 + [label])
+
+
+def test_the_names_of_a_tables_columns_show_boxes(photos):
+    table = pd.DataFrame({"xmin": 1, "ymin": 2, "bbox": [[1, 2, 3, 4]] * 8, "age": 5})
+    for labels in (table[["xmin", "ymin"]], table["bbox"]):
+        with pytest.raises(ValueError, match="mask or boxes"):
+            image_loader(photos, labels)
+    assert len(image_loader(photos, table["age"])) == 1
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        {"input_ids": [5, 6], "attention_mask": torch.ones(2)},
+        {"landmark_id": torch.tensor(3), "has_mask": np.True_},
+        "cats/1.jpg",
+    ],
+)
+def test_labels_that_only_sound_like_masks_are_accepted(label, photos):
+    assert len(image_loader([path.read_bytes() for path in photos], [label] * 8)) == 1
 
 
 def test_an_images_own_name_is_no_mask(photos):

@@ -81,6 +81,18 @@ def test_a_class_that_is_a_dead_link_is_refused(tmp_path):
         pack(tmp_path / "in", tmp_path / "out")
 
 
+def test_one_label_never_gets_two_names(tmp_path):
+    classes_in(tmp_path / "train", "ant", "bee", "dog")
+    with pytest.raises(UsageError, match="no folder 'bee'"):
+        pack(classes_in(tmp_path / "val", "ant", "cat", "dog"), tmp_path / "out")
+
+
+def test_the_parts_of_a_data_set_are_not_taken_for_classes(tmp_path):
+    with pytest.raises(UsageError, match="'train', 'val'.*Pack each by itself"):
+        pack(classes_in(tmp_path / "in", "train/cat", "val/cat"), tmp_path / "out")
+    pack(classes_in(tmp_path / "other/vehicles", "bus", "train"), tmp_path / "out")
+
+
 def test_classes_are_mixed_and_always_in_the_same_way(tmp_path):
     fill(tmp_path / "in", {f"{name}/{n}.jpg": JPEG for name in "abc" for n in range(20)})
     for out in ("one", "two"):

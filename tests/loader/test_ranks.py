@@ -44,6 +44,7 @@ def test_three_real_processes(web, tmp_path, monkeypatch):
             "early": range(7),
             "subset": range(1, 10),
             "own generator": range(8),
+            "same generator": range(8),
             "already shared": range(10),
             "whole": [2, 2, 2, 4, 4, 4],
         }.items():
@@ -55,6 +56,7 @@ def test_three_real_processes(web, tmp_path, monkeypatch):
     for name in ("training", "subset", "own generator"):
         assert epoch(name, 0) != epoch(name, 1)
     assert epoch("training", 0) != epoch("seeded again", 0)
+    assert epoch("subset", 0) != epoch("subset again", 0)
 
 
 def test_a_sampler_that_cannot_be_shared_is_refused(photos, monkeypatch):

@@ -43,6 +43,7 @@ def test_lightning_shares_each_epoch_and_resumes_at_the_right_one(photos, tmp_pa
     assert zero["resumed"] == {"2": zero["reloaded"]["2"]}
     assert both("before", "predicted") == alone(photos[:7])
     assert [index for index, _ in both("sampler", "0")] == [0, 1, 2, 3]
+    assert [index for index, _ in both("share", "0")] == list(range(8))
     assert zero["whole"] == one["whole"] and len(zero["whole"]["0"]) == 8
     for epoch in (30, 31):
         assert sorted(zero["whole"][f"fabric {epoch}"]) == alone(photos, epoch, train=True)

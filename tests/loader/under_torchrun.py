@@ -31,15 +31,20 @@ loaders = {
     "own generator": loader(
         sampler=SubsetRandomSampler(range(8), torch.Generator().manual_seed(rank))
     ),
+    "same generator": loader(
+        sampler=SubsetRandomSampler(range(8), torch.Generator().manual_seed(0))
+    ),
     "weighted": loader(train=True, sampler=WeightedRandomSampler([1] * 10, 9, replacement=False)),
     "already shared": loader(sampler=range(rank, 10, 3)),
     "whole": loader(sampler=[4, 2], shard=False),
 }
 torch.manual_seed(20 + rank)
 loaders["seeded again"] = loader(train=True)
+loaders["subset again"] = loader(train=True, sampler=SubsetRandomSampler(range(1, 10)))
 if rank == 1:  # one process alone may look
     next(iter(loaders["training"]))
     next(iter(loaders["subset"]))
+    next(iter(loaders["same generator"]))
 dist.barrier()
 seen = {}
 for name, one in loaders.items():

@@ -169,5 +169,11 @@ def test_a_slow_first_call_is_shown_beside_the_later_ones():
     versions = {"plain": plain, "memoised": taking(1e-4, functools.cache(plain))}
     table = str(compare(versions, over=[1, 2, 3], clock=lambda: clock.now))
     assert re.search(r"memoised +100 µs +20.1 ms +200x", table) and "first call: memoised." in table
+    cached = functools.cache(plain)
+    lazily = {
+        "plain": lambda: map(plain, [1, 2]),
+        "lazy": lambda: map(taking(1e-4, cached), [1, 2]),
+    }
+    assert "first call: lazy." in str(compare(lazily, clock=lambda: clock.now))
     versions = {"plain": plain, "other": taking(1e-4, abs)}
     assert "first" not in str(compare(versions, over=[1, 2, 3], clock=lambda: clock.now))
