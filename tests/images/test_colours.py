@@ -70,7 +70,7 @@ def printed():
 def test_inks_go_through_their_profile(kind, printed):
     colours, inks, profile = printed
     with_profile, without = (read_rgb(encode(inks, kind, icc_profile=p)) for p in (profile, None))
-    assert np.abs(with_profile - colours.astype(int)).mean() < 1
+    assert np.abs(with_profile - colours.astype(int)).mean() < 3  # releases of lcms differ
     assert np.abs(without - colours.astype(int)).mean() > 8
     for_screens = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     assert np.array_equal(read_rgb(encode(inks, kind, icc_profile=for_screens)), without)
