@@ -4,18 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import loaderlab
-from loaderlab import (
-    Comparison,
-    by_value,
-    compare,
-    different,
-    exact,
-    peak_memory,
-    scan_images,
-    within,
-)
+from loaderlab import by_value, compare, different, peak_memory, within
 
-from . import counters, recipes, sample
+from . import counters, sample
 from .exercises import check, expect
 from .lesson import Lesson
 
@@ -25,9 +16,19 @@ if TYPE_CHECKING:
     from . import show
 
 __all__ = [
-    "Comparison", "Lesson", "by_value", "check", "compare", "counters", "diagnose", "different",
-    "exact", "expect", "peak_memory", "recipes", "sample", "scan_images", "show", "within",
-]  # fmt: skip
+    "Lesson",
+    "by_value",
+    "check",
+    "compare",
+    "counters",
+    "diagnose",
+    "different",
+    "expect",
+    "peak_memory",
+    "sample",
+    "show",
+    "within",
+]
 
 
 def __getattr__(name: str) -> Any:

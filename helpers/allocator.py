@@ -8,8 +8,8 @@ from typing import Any
 from unittest import mock
 
 from loaderlab import Comparison, by_value, compare
+from loaderlab.course import machine
 from loaderlab.display import units
-from loaderlab.system import machine
 
 from . import counters
 

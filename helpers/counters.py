@@ -81,11 +81,7 @@ def page_faults(*, major: bool = False) -> int:
         >>> page_faults() - before
     """
     if sys.platform == "win32":
-        process = psutil.Process()
-        if hasattr(process, "page_faults"):  # psutil 8, which deprecates the field below
-            faults = process.page_faults()
-            return faults.minor + faults.major
-        return process.memory_info().num_page_faults
+        return psutil.Process().memory_info().num_page_faults
     import resource
 
     usage = resource.getrusage(resource.RUSAGE_SELF)

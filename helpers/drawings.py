@@ -12,8 +12,8 @@ from matplotlib.patches import Rectangle
 from matplotlib.transforms import Bbox
 from PIL import Image
 
+from loaderlab.course.locations import DOCS
 from loaderlab.display.style import PALETTE, STYLE, WIDTH, publish, publish_image
-from loaderlab.system.locations import DOCS
 
 from .counters import WatchedFile
 
@@ -146,8 +146,10 @@ def grid(table: Mapping[str, Mapping[str, str]], title: str) -> None:
     figure.suptitle(title)
     words = [list(outcomes.values()) for outcomes in table.values()]
     colours = [[OUTCOME_COLOURS.get(word, PALETTE[1]) for word in row] for row in words]
-    labels: Any = {"rowLabels": list(table), "colLabels": list(next(iter(table.values())))}
+    rows, columns = list(table), list(next(iter(table.values())))
     axes = figure.subplots()
-    axes.table(words, colours, cellLoc="center", bbox=Bbox.unit(), **labels)
+    axes.table(
+        words, colours, cellLoc="center", bbox=Bbox.unit(), rowLabels=rows, colLabels=columns
+    )
     axes.set_axis_off()
     publish(figure)

@@ -3,7 +3,7 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -53,7 +53,7 @@ class _Trial:
     def __init__(self, scratch: Path, in_memory: bool) -> None:
         self.scratch, self.in_memory = scratch, in_memory
         self.pictures = Tartans()
-        self.loader: Any = None
+        self.loader: Iterable[Any] = ()
         self.images: list[np.ndarray] = []  # for each epoch, on a scale of 0 to 1
         self.labels: list[list[int]] = []
         self.matches: list[list[Match]] = []

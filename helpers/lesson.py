@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from loaderlab import Comparison, exact
-from loaderlab.commands import lesson_io
+from loaderlab.course import lesson_io, machine
+from loaderlab.course.locations import SAMPLE_EDITION
 from loaderlab.display.notes import note
-from loaderlab.system import machine
-from loaderlab.system.locations import SAMPLE_EDITION
+from loaderlab.system.threads import cores
 from loaderlab.timing.compare import Arms, Same, check_and_time
 from loaderlab.timing.comparison import Remarks
 from loaderlab.timing.sameness import Answer
@@ -25,6 +25,12 @@ from . import allocator, kernel, origins, sample
 from .selection import WEB_PIXELS, Needs, select
 
 T = TypeVar("T")
+QUIET_LIBRARIES = {
+    "NO_ALBUMENTATIONS_UPDATE": "1",  # or importing it goes to the network
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_DISABLE_SYMLINKS_WARNING": "1",
+    "HF_HUB_VERBOSITY": "error",
+}
 
 
 @cache  # for the kernel's life, so that rerunning the set-up cell deletes nothing
@@ -44,13 +50,15 @@ class Lesson:
     def __init__(self, name: str, *, images: str | os.PathLike[str] | None = None) -> None:
         from loaderlab.display import style
 
-        self._name, self.quick, self.cores = name, lesson_io.is_quick(), machine.cores()
+        self._name = name
+        self.quick = lesson_io.is_quick()
+        self.cores = cores()
         self.scratch = _scratch(name)
         own = None if images is None else lesson_io.scan_for_lessons(images, self.quick)
         self._scan = own or lesson_io.given_scan()
         if own:
             print(own)
-        os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it goes to the network
+        os.environ.update(QUIET_LIBRARIES)
         # No lesson shows a progress bar, some have more workers than cores on purpose, and
         # torchvision 0.29 says on every call that its decoders are moving.
         for notice in ("IProgress not found", "This DataLoader will create", "(?s).*TorchCodec"):
@@ -137,11 +145,16 @@ class Lesson:
         if unknown := {*(reported or ()), *(at_least or ())} - set(arms):
             raise ValueError(f"`reported` or `at_least` names no version: {sorted(unknown)}")
         seconds = budget / self.pick(1, 8)
+        remarks = Remarks(on or data.description, reported or {}, at_least or {}, first_calls=False)
         result = check_and_time(
-            arms, same, seconds, items, per=len(each) or 1, strict=not data.audited, before=before
-        )
-        result.remarks = Remarks(
-            on or data.description, reported or {}, at_least or {}, first_calls=False
+            arms,
+            same,
+            seconds,
+            items,
+            per=len(each) or 1,
+            strict=not data.audited,
+            before=before,
+            remarks=remarks,
         )
         machine.use_one_thread()
         lesson_io.record(result, lesson=self._name, id=id, data=data.id, threads=threads)
@@ -167,9 +180,9 @@ class Lesson:
         self, id: str, seconds: Mapping[str, list[float]], same: bool, *, file: Any, **remarks: Any
     ) -> Comparison:
         """Record times that a lesson worked out itself, for a version too slow to finish."""
-        answer = Answer(*["identical" if same else "not the same"] * 2)
-        result = Comparison(seconds, dict.fromkeys(seconds, answer), per=1)
-        result.remarks = Remarks(**remarks, how="projected")
+        kind = "identical" if same else "not the same"
+        answers = dict.fromkeys(seconds, Answer(kind, kind))
+        result = Comparison(seconds, answers, per=1, remarks=Remarks(**remarks, how="projected"))
         data = origins.of(file, self.scratch).id
         lesson_io.record(result, lesson=self._name, id=id, data=data, threads={"torch": 1})
         return result
@@ -192,7 +205,7 @@ class Lesson:
 
         With `cost_per`, such as "MB", times are divided by the value.
         """
-        from loaderlab.display import speedups
+        from . import speedups
 
         results = {
             value: self.compare(f"{id}/{value}", arms_for(value), per=per, same=same, budget=budget)

@@ -44,12 +44,10 @@ def with_workers(dataset: Any, batch_size: int = 32, **options: Any) -> DataLoad
 
     Example: `with_workers(Samples(read, paths), 8, num_workers=4)`.
     """
-    usual: Any = {
-        "num_workers": 2,
-        "persistent_workers": True,
-        "multiprocessing_context": START_METHOD,
-    }
-    return DataLoader(by_value(dataset), batch_size, **usual | options)
+    options.setdefault("num_workers", 2)
+    options.setdefault("persistent_workers", True)
+    options.setdefault("multiprocessing_context", START_METHOD)
+    return DataLoader(by_value(dataset), batch_size, **options)
 
 
 def from_cells(loader: DataLoader) -> DataLoader:

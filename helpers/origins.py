@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from loaderlab.course.locations import PHOTOGRAPHS, SAMPLE_EDITION, cache_folder
 from loaderlab.display.units import counted
 from loaderlab.images.scan import Scan, printable
-from loaderlab.system.locations import PHOTOGRAPHS, SAMPLE_EDITION, cache_folder
 from loaderlab.timing.outputs import parts
 
 

@@ -7,11 +7,12 @@ from contextlib import contextmanager
 
 from loaderlab import Comparison
 from loaderlab.display import units
-from loaderlab.display.charts import bars, lines, spans
+from loaderlab.display.bars import bars
 from loaderlab.display.notes import note
-from loaderlab.display.speedups import rounds
 
+from .charts import lines, spans
 from .drawings import diagram, grid, painted, parts_read, pictures, pointers
+from .speedups import rounds
 from .timelines import stages, timeline, turns
 
 __all__ = [

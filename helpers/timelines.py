@@ -1,7 +1,6 @@
 """Charts of where the time went: in the stages of a pipeline, in threads and in workers."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -9,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from loaderlab.display import units
-from loaderlab.display.charts import spans
+
+from .charts import spans
 
 Stages = Mapping[str, Callable[[Any], Any]]
 
 
 def _stage_seconds(pipeline: Callable[..., Iterable[Any]], stages: Stages) -> list[float]:
-    spent: Any = Counter()
+    spent = dict.fromkeys(stages, 0.0)
 
     def timed(name: str, given: Any) -> Any:
         start, result = time.perf_counter(), stages[name](given)

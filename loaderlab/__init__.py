@@ -3,40 +3,50 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .images.reader import UnreadableImage, read_rgb
-from .images.scan import scan_images
-from .loader.packing import pack
-from .loader.shards import Shards
-from .system.pickling import by_value
-from .timing.compare import compare
-from .timing.comparison import Comparison
-from .timing.memory import peak_memory
-from .timing.sameness import different, exact, within
+from .system.installing import advice_on_missing_packages
 
 if TYPE_CHECKING:
     from .diagnosis import diagnose
+    from .images.reader import UnreadableImage, read_rgb
+    from .images.scan import scan_images
     from .loader.image_loader import image_loader
+    from .loader.packing import pack
+    from .loader.shards import Shards
+    from .system.pickling import by_value
+    from .timing.compare import compare
+    from .timing.comparison import Comparison
+    from .timing.memory import peak_memory
+    from .timing.sameness import different, exact, within
 
-__all__ = [
-    "Comparison",
-    "Shards",
-    "UnreadableImage",
-    "by_value",
-    "compare",
-    "diagnose",
-    "different",
-    "exact",
-    "image_loader",
-    "pack",
-    "peak_memory",
-    "read_rgb",
-    "scan_images",
-    "within",
-]
-_NEED_TORCH = {"diagnose": ".diagnosis", "image_loader": ".loader.image_loader"}
+__version__ = "0.4.0"
+
+# Each is imported on first use, so that nobody needs, or waits for, a library that they do not use.
+_MODULES = {
+    "Comparison": ".timing.comparison",
+    "Shards": ".loader.shards",
+    "UnreadableImage": ".images.reader",
+    "by_value": ".system.pickling",
+    "compare": ".timing.compare",
+    "diagnose": ".diagnosis",
+    "different": ".timing.sameness",
+    "exact": ".timing.sameness",
+    "image_loader": ".loader.image_loader",
+    "pack": ".loader.packing",
+    "peak_memory": ".timing.memory",
+    "read_rgb": ".images.reader",
+    "scan_images": ".images.scan",
+    "within": ".timing.sameness",
+}
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in _NEED_TORCH:
-        return getattr(import_module(_NEED_TORCH[name], __name__), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with advice_on_missing_packages():
+        globals()[name] = getattr(import_module(_MODULES[name], __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

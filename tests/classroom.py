@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-from loaderlab.commands import course
+from loaderlab.course import catalogue
 
 FIXTURE = Path(__file__).parent / "fixtures/results-format-1.json"
 LESSON = "01_astype_copies"
-FINDING = course.FINDINGS["01", "thread", "dtype guard"]
+FINDING = catalogue.FINDINGS["01", "thread", "dtype guard"]
 
 
 def run_of(label, speedup=1.3, *, day=1, same="identical", own=None, **changes):

@@ -2,7 +2,7 @@
 
 from nbformat.v4 import new_code_cell, new_notebook
 
-from loaderlab.commands import kernel
+from loaderlab.course import kernel
 
 
 def tagged(notebook, *tags):

@@ -5,6 +5,7 @@ import graphlib
 import re
 import subprocess
 import sys
+from collections import defaultdict
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -23,33 +24,81 @@ def modules():
         for path in folder.rglob("*.py"):
             parts = path.relative_to(folder.parent).with_suffix("").parts
             name = ".".join(parts).removesuffix(".__init__")
-            if "_course" not in parts:
+            if "material" not in parts:
                 yield name, ".".join(parts[:-1]), ast.parse(path.read_bytes())
 
 
-def imports():
-    names = {name for name, _, _ in modules()}
-    graph = {name: set() for name in names}
-    for name, package, tree in modules():
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import):
-                graph[name] |= {alias.name for alias in node.names} & names
-            elif isinstance(node, ast.ImportFrom):
-                source = resolve_name("." * node.level + (node.module or ""), package)
-                for member in (f"{source}.{alias.name}" for alias in node.names):
-                    graph[name] |= {member if member in names else source} & names
+def imported_by(tree, package):
+    """Every dotted name that is imported, even by a string of code for another process to run."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{source}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            statement = r"(?m)(?:^|;) *(?:from ([\w.]+) )?import ([\w.]+(?:, [\w.]+)*)"
+            for source, names in re.findall(statement, node.value):
+                yield from (f"{source}.{name}".lstrip(".") for name in names.split(", "))
+
+
+def graph_of(sources):
+    """Each module, with the modules that it imports."""
+    graph = {name: set() for name, _, _ in sources}
+    for name, package, tree in sources:
+        for target in imported_by(tree, package):
+            graph[name] |= {target if target in graph else target.rpartition(".")[0]} & graph.keys()
+        graph[name].discard(name)
     return graph
 
 
-def test_imports_go_one_way():
-    graph = imports()
-    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph) > 40
+def by_folder(graph):
+    """The same graph, between `helpers` and the folders of `loaderlab`."""
+
+    def folder(name):
+        return "helpers" if name.startswith("helpers") else ".".join(name.split(".")[:2])
+
+    folders = defaultdict(set)
     for name, imported in graph.items():
-        assert name.startswith("helpers") or not any(i.startswith("helpers") for i in imported)
+        folders[folder(name)] |= set(map(folder, imported)) - {folder(name)}
+    return folders
 
 
-# A named tuple's public methods, a hook that IPython documents, and a folder of our own.
-NOT_PRIVATE = {"_asdict", "_fields", "_make", "_replace", "_ipython_display_", "_course"}
+def test_imports_go_one_way():
+    graph = graph_of(list(modules()))
+    assert len(graph) > 40
+    graphlib.TopologicalSorter(graph).prepare()
+    graphlib.TopologicalSorter(by_folder(graph)).prepare()
+
+
+def test_only_the_command_line_and_helpers_import_the_course():
+    graph = graph_of(list(modules()))
+    users = {name for name in graph if any(i.startswith("loaderlab.course") for i in graph[name])}
+    others = {name for name in users if not name.startswith(("helpers", "loaderlab.course"))}
+    assert others == {"loaderlab.commands.cli"}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        {"helpers.a": "import loaderlab.x.a", "loaderlab.x.a": "f'from helpers import a; {b}'"},
+        {"helpers": "import loaderlab.x.a", "loaderlab.x.a": "run('import sys, helpers')"},
+        {
+            "loaderlab.x.a": "from ..y import a",
+            "loaderlab.x.b": "",
+            "loaderlab.y.a": "from ..x.b import thing",
+        },
+    ],
+)
+def test_a_cycle_is_noticed_through_a_string_and_between_folders(code):
+    sources = [(name, name.rpartition(".")[0], ast.parse(text)) for name, text in code.items()]
+    with pytest.raises(graphlib.CycleError):
+        graphlib.TopologicalSorter(by_folder(graph_of(sources))).prepare()
+
+
+# A named tuple's public methods, and a hook that IPython documents.
+NOT_PRIVATE = {"_asdict", "_fields", "_make", "_replace", "_ipython_display_"}
+NOT_PRIVATE.add("_get_default_store")  # used only in past releases of torch, which cannot change
 
 
 def defined_in(*trees):
@@ -104,10 +153,17 @@ def test_each_way_to_reach_a_private_part_is_noticed(code):
     assert private_uses(ast.parse(code), defined_in(ast.parse(code)))
 
 
-@pytest.mark.parametrize("package", PACKAGES)
-def test_importing_loads_no_heavy_library(package):
-    heavy = {"torch", "cv2", "matplotlib", "scipy"}
-    code = f"import {package}, sys; print({heavy} & set(sys.modules))"
+@pytest.mark.parametrize(
+    ("code", "also"),
+    [
+        ("import loaderlab", {"PIL", "numpy", "imagecodecs", "simplejpeg", "tifffile"}),
+        ("from loaderlab import compare, peak_memory", {"imagecodecs", "simplejpeg", "tifffile"}),
+        ("import helpers", set()),
+    ],
+)
+def test_importing_loads_no_heavy_library(code, also):
+    heavy = {"torch", "cv2", "matplotlib", "scipy", *also}
+    code += f"; import sys; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"set()"
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import nbformat
 
-from loaderlab.commands import course
+from loaderlab.course import catalogue
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -25,7 +25,7 @@ def with_sections(page: str, sections: Mapping[str, str]) -> str:
     return page
 
 
-def pages(root: Path = ROOT, entries: Mapping[str, dict] = course.ENTRIES) -> dict[Path, str]:
+def pages(root: Path = ROOT, entries: Mapping[str, dict] = catalogue.ENTRIES) -> dict[Path, str]:
     """The text that each affected file should have."""
     paths = sorted(root.glob("notebooks/[0-9][0-9]_*.ipynb"))
     if unmatched := {path.stem for path in paths} ^ set(entries):
@@ -34,7 +34,7 @@ def pages(root: Path = ROOT, entries: Mapping[str, dict] = course.ENTRIES) -> di
     start = [("Part", "Lesson", "Minutes")]
     teaching = [("Lesson", "True on every machine", "May vary")]
     found, part, ending = {}, "", "**That is the last lesson.**"
-    notebooks = {path: course.read(path) for path in paths}
+    notebooks = {path: catalogue.read(path) for path in paths}
     titles = {path: notebooks[path].cells[0].source.splitlines()[0][2:] for path in paths}
     for path, notebook in notebooks.items():
         entry = entries[path.stem]
@@ -46,14 +46,14 @@ def pages(root: Path = ROOT, entries: Mapping[str, dict] = course.ENTRIES) -> di
         part = entry["part"]
     for path in reversed(paths):
         last = notebooks[path].cells[-1]
-        last.source = f"{ending} The [start page]({course.START_PAGE}) lists all the lessons."
+        last.source = f"{ending} The [start page]({catalogue.START_PAGE}) lists all the lessons."
         found[path] = nbformat.writes(notebooks[path]) + "\n"
         ending = f"**Next:** [{titles[path]}]({path.name})."
     tables: dict[str, Sequence[Sequence[str]]] = {"README.md": readme, "docs/teaching.md": teaching}
     for name, table in tables.items():
         page = (root / name).read_text(encoding="utf-8")
         found[root / name] = with_sections(page, {"lessons": markdown_table(table)})
-    start_page = course.read(path := root / "notebooks" / course.START_PAGE)
+    start_page = catalogue.read(path := root / "notebooks" / catalogue.START_PAGE)
     cell = start_page.cells[-1]
     cell.source = with_sections(cell.source, {"lessons": markdown_table(start)})
     return found | {path: nbformat.writes(start_page) + "\n"}

@@ -15,9 +15,9 @@ from matplotlib.patches import Rectangle
 from PIL import Image, PngImagePlugin
 from scipy.fft import dctn
 
-from loaderlab.commands.course import ENTRIES
+from loaderlab.course.catalogue import ENTRIES
+from loaderlab.course.locations import DOCS, PHOTOGRAPHS
 from loaderlab.display import style
-from loaderlab.system.locations import DOCS, PHOTOGRAPHS
 
 BLUE, ORANGE, GREEN, GREY = "#BFE0F5", "#F7CF7C", "#B4E3D3", "#E8E8E8"
 PATH = {

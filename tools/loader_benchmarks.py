@@ -17,8 +17,8 @@ from refresh import markdown_table
 
 from helpers import sample
 from loaderlab import Comparison, Shards, compare, different, image_loader, pack, read_rgb
+from loaderlab.course import machine
 from loaderlab.display.units import ratio_with_interval
-from loaderlab.system import machine
 from loaderlab.timing.statistics import interval
 
 MODES = ("evaluation", "training")

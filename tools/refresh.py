@@ -19,10 +19,10 @@ import quotes
 from contents import markdown_table, with_sections
 from PIL import Image
 
-from loaderlab.commands import course, results, scoreboard
+from helpers.speedups import speedups
 from loaderlab.commands.cli import main
+from loaderlab.course import catalogue, results, scoreboard
 from loaderlab.display import style
-from loaderlab.display.speedups import speedups
 
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
@@ -88,7 +88,7 @@ def store_figures(document: dict[str, Any]) -> None:
     """Figures from two machines never share a table, and no lesson's rerun replaces another's."""
     published = json.loads((DOCS / "results.json").read_bytes())
     rerun = {entry["lesson"] for entry in document["lessons"]}
-    others = {path.stem for path in course.lessons()} - rerun
+    others = {path.stem for path in catalogue.lessons()} - rerun
     if others and published["machine"] != document["machine"]:
         for lesson in rerun:
             write_json(ELSEWHERE / f"{lesson}.json", only(document, {lesson}))
@@ -106,15 +106,17 @@ def store_figures(document: dict[str, Any]) -> None:
 
 def store_outputs(executed: Path, lesson: Path) -> None:
     """Only the code cells are taken, because `run` points the text's links at its own folder."""
-    notebook = course.read(lesson)
-    pairs = zip(notebook.cells, course.read(executed).cells, strict=True)
+    notebook = catalogue.read(lesson)
+    pairs = zip(notebook.cells, catalogue.read(executed).cells, strict=True)
     notebook.cells = [new if old.cell_type == "code" else old for old, new in pairs]
     lesson.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
 
 
 def report_stale_quotes(names: list[str]) -> int:
-    lessons = course.lessons(names)
-    stale = [f"{path.name}: {why}" for path in lessons for why in quotes.stale(course.read(path))]
+    lessons = catalogue.lessons(names)
+    stale = [
+        f"{path.name}: {why}" for path in lessons for why in quotes.stale(catalogue.read(path))
+    ]
     if stale:
         print("The outputs are stored, but the text no longer agrees with them:", *stale, sep="\n")
     return 1 if stale else 0

@@ -1,9 +1,1 @@
-"""The `loaderlab` command."""
-
-
-class UsageError(Exception):
-    """Something that the user can fix. It is shown as one line, without a traceback."""
-
-
-class Terminated(KeyboardInterrupt):
-    """SIGTERM, which needs the same clean-up as Ctrl-C."""
+"""The `loaderlab` command, and those of its commands that need no lessons."""

@@ -5,11 +5,10 @@ import io
 import signal
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
-from . import Terminated, UsageError
+from ..system.errors import Terminated, UsageError
+from ..system.installing import NotInstalled, advice_on_missing_packages
 
 
 def _terminate(*_: object) -> None:
@@ -73,9 +72,38 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _dispatch(command: str, **arguments: Any) -> int:
-    """Each command is a function in a module of the same name, which is imported on demand."""
-    return getattr(import_module(f".{command}", __package__), command)(**arguments)
+def _run_command(options: argparse.Namespace, extra: list[str]) -> int:
+    """`extra` are the words that the parser did not know. Returns the exit status."""
+    match options.command:
+        case "diagnose":
+            from .diagnose import diagnose
+
+            return diagnose(options.words, options.seconds)
+        case "pack":
+            from .pack import pack
+
+            return pack(options.images, options.folder, options.short_side, options.classes)
+        case "run":
+            from ..course.run import run
+
+            names = options.names + extra
+            return run(names, options.images, options.quick, options.out, options.label)
+        case "lab":
+            from ..course.lab import lab
+
+            return lab(options.folder, extra)
+        case "check":
+            from ..course.check import check
+
+            return check()
+        case "workshop":
+            from ..course.workshop import workshop
+
+            return workshop(options.folder)
+        case _:
+            from ..course.report import report
+
+            return report(options.paths, options.out)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -84,16 +112,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     parser = _parser()
     options, extra = parser.parse_known_args(arguments)
-    if options.command == "run" and not any(word.startswith("-") for word in extra):
-        options.names += extra  # lessons named after an option
-    elif options.command == "lab":
-        options.jupyter_options = extra
-    elif extra:
+    more_lessons = options.command == "run" and not any(word.startswith("-") for word in extra)
+    if extra and not (more_lessons or options.command == "lab"):
         parser.error(f"unrecognized arguments: {' '.join(extra)}")
     usual = signal.signal(signal.SIGTERM, _terminate)
     try:
-        return _dispatch(**vars(options))
-    except UsageError as error:
+        with advice_on_missing_packages():
+            return _run_command(options, extra)
+    except (UsageError, NotInstalled) as error:
         print(f"loaderlab: {error}", file=sys.stderr)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import UsageError
+from ..system.errors import UsageError
 
 
 def diagnose(words: Sequence[str], seconds: float) -> int:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ..images.scan import scan_images
 from ..loader.packing import check_settings, write_pack
-from . import UsageError, files
+from ..system import files
+from ..system.errors import UsageError
 from .classes import class_folders, class_names, labels_of
 
 

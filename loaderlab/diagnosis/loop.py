@@ -121,7 +121,7 @@ def diagnose(
     with seeded_globals(0), hooked, closing(watch), ExitStack() as stack:
         for loader in loaders:
             if type(loader).__module__.startswith("loaderlab."):
-                stack.callback(loader.set_epoch, loader.dataset.epochs.next)
+                stack.callback(loader.set_epoch, loader.epoch)
         try:
             with closing(_batches(data, watch, budget)) as batches:  # type: ignore[type-var]
                 if step:

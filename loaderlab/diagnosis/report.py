@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -70,11 +71,11 @@ class Diagnosis:
         return self._text
 
     def _ipython_display_(self) -> None:
-        from ..display import charts  # on demand, since it loads matplotlib
-
         note(self)
-        if self._percentages:
-            charts.bars(self._percentages, "share of a batch's time (%)", "Where the time goes")
+        if self._percentages and find_spec("matplotlib"):
+            from ..display.bars import bars
+
+            bars(self._percentages, "share of a batch's time (%)", "Where the time goes")
 
 
 _wrapped = textwrap.TextWrapper(100).fill

@@ -6,9 +6,7 @@ from typing import Any
 
 import matplotlib
 from cycler import cycler
-from matplotlib import ticker
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -78,16 +76,3 @@ def publish(figure: Figure, *, photographic: bool = False) -> None:
     kind = "image/jpeg" if photographic else "image/png"
     data = encode(figure, photographic=photographic)
     publish_image(data, kind, figure.get_figwidth(), "; ".join(filter(None, labels)))
-
-
-def plain_ticks(axis: Axis, low: float, high: float, suffix: str = "") -> None:
-    """Round numbers on a logarithmic axis, however little or much it spans."""
-    span = high / low
-    steps = (
-        (1.0,) if span > 150 else (1.0, 2.0, 5.0) if span > 6 else (1.0, 1.5, 2.0, 3.0, 5.0, 7.0)
-    )
-    rounded = ticker.MaxNLocator(6, steps=[1, 2, 5, 10])
-    base = 100 if span > 2e4 else 10  # every decade's label would not fit
-    axis.set_major_locator(ticker.LogLocator(base, steps) if span > 2.5 else rounded)
-    axis.set_minor_locator(ticker.NullLocator())
-    axis.set_major_formatter(lambda value, _: f"{value:,.10g}{suffix}")

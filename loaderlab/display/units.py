@@ -3,8 +3,6 @@
 import math
 from collections.abc import Sequence
 
-from ..timing.statistics import Speedup
-
 
 def three_figures(value: float) -> str:
     """Rounded by at most 1%, so that printed figures can be divided."""
@@ -25,8 +23,9 @@ def ratio(value: float) -> str:
     return f"{three_figures(value)}x"
 
 
-def ratio_with_interval(speedup: Speedup) -> str:
-    return f"{ratio(speedup.mid)} ({three_figures(speedup.low)}-{three_figures(speedup.high)})"
+def ratio_with_interval(speedup: tuple[float, float, float]) -> str:
+    low, mid, high = speedup
+    return f"{ratio(mid)} ({three_figures(low)}-{three_figures(high)})"
 
 
 def claim(reported: float | str | None) -> str:

@@ -82,11 +82,10 @@ class PixelCache:
     image once, so evicting one entry to admit another would only lose the next epoch's hits.
     """
 
-    full = False
-
     def __init__(self, folder: str | os.PathLike[str], limit: int) -> None:
         self.folder = folder = Path(folder, "loaderlab-pixels").expanduser().absolute()
         self.limit = limit
+        self.full = False
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with FileLock(folder / "lock"):

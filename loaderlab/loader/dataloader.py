@@ -10,12 +10,13 @@ from operator import itemgetter
 from typing import Any
 
 import torch
-from torch.utils.data import BatchSampler, DataLoader, default_collate
+from torch.utils.data import BatchSampler, DataLoader, DistributedSampler, default_collate
 
 from ..system.seeding import seeded_globals
 from ..system.threads import map_ahead
 from .dataset import ImageDataset
 from .decoding import Batch
+from .epochs import Epochs
 from .ranks import shared_seed, world_size_and_rank
 from .sampler import UnsharedSampler
 from .shares import Share
@@ -46,7 +47,7 @@ class ImageLoader(DataLoader):
     @property
     def epoch(self) -> int:
         """The number of the next epoch. It counts from 0."""
-        return self.dataset.sampler.epoch
+        return self._epochs.next
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the number of the next epoch, which fixes its order and its crops.
@@ -57,18 +58,21 @@ class ImageLoader(DataLoader):
         Example:
             loader.set_epoch(checkpoint["epoch"] + 1)  # to resume a run
         """
-        self.dataset.epochs.choose(epoch)
-        self.dataset.sampler.tell_given_sampler()
+        self._epochs.choose(epoch)
+
+    @property
+    def _epochs(self) -> Epochs:
+        return self.dataset.sampler.epochs
 
     @cached_property
     def _workers(self) -> WorkerPool:
         return WorkerPool()
 
     def _share(self) -> Share:
-        sampler: Any = self.sampler
         processes, rank = world_size_and_rank()
-        if hasattr(sampler, "num_replicas"):  # Lightning's, which knows which processes load data
-            processes, rank = sampler.num_replicas, sampler.rank
+        # Lightning's own knows which processes load data.
+        if isinstance(self.sampler, DistributedSampler):
+            processes, rank = self.sampler.num_replicas, self.sampler.rank
         total, train = len(self.dataset.sampler), self.dataset.decoder.train
         return Share(total, processes, rank, train, self.batch_size or 1, self.drop_last)
 
@@ -83,9 +87,9 @@ class ImageLoader(DataLoader):
     def _batches(self) -> Iterable[list[int]]:
         if (ready := self._ready_batches()) is not None:
             return ready
-        share, seed = self._share(), self.dataset.seed
+        share, seed = self._share(), self.dataset.sampler.own_seed
         indices = share.of(list(self.dataset.sampler))
-        if self.dataset.shuffled and seed != shared_seed(seed):
+        if self.dataset.sampler.shuffled and seed != shared_seed(seed):
             # The job's seed decides who gets which images. This loader's own still orders them.
             random.Random(f"{seed} {self.epoch}").shuffle(indices)
         return share.batches(indices)
@@ -97,7 +101,7 @@ class ImageLoader(DataLoader):
     def _load(self) -> Generator[Batch, None, None]:
         decoder, batches = self.dataset.decoder, map(self.dataset.requests, self._batches())
         if self.num_workers:
-            yield from self._workers.load(self, batches)
+            yield from self._workers.load(decoder, self, batches)
         else:
             with closing(map_ahead(decoder.decode, batches, self.dataset.threads)) as decoded:
                 yield from map(decoder.transformed, decoded)
@@ -106,7 +110,7 @@ class ImageLoader(DataLoader):
         pinned = self.pin_memory and torch.cuda.is_available()
         images, labels = self.dataset.finish(batch, pinned)
         if self.collate_fn is default_collate:  # which would copy the images to stack them
-            collated: Any = images, default_collate(labels)
+            collated = images, default_collate(labels)
         else:
             with seeded_globals(zlib.crc32(batch.requests[0][1].encode())):
                 collated = self.collate_fn(list(zip(images, labels, strict=True)))
@@ -129,13 +133,13 @@ class ImageLoader(DataLoader):
         with closing(self._load()) as batches:
             for batch in batches:
                 if alone:
-                    self.dataset.epochs.begin(epoch)
+                    self._epochs.begin(epoch)
                 skipped |= batch.skipped
                 self.skipped.update(batch.skipped)
                 if batch.requests or not alone:  # an empty batch then raises
                     yield self._collate(batch)
                 # Only now, so that one process may look at a first batch.
-                self.dataset.epochs.begin(epoch)
+                self._epochs.begin(epoch)
         if skipped:
             first = skipped[min(skipped)]
             warnings.warn(

@@ -1,8 +1,8 @@
 """The Dataset behind image_loader: normalised images with their labels."""
 
 import warnings
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -12,7 +12,7 @@ from torch.utils.data import Dataset
 
 from ..images.reader import UnreadableImage
 from .decoding import Batch, BatchDecoder, Request
-from .epochs import Epochs
+from .sampler import EpochSampler
 
 
 @dataclass(eq=False, repr=False)
@@ -24,18 +24,15 @@ class ImageDataset(Dataset):
     """
 
     decoder: BatchDecoder
-    labels: Any
+    labels: Sequence[object]
     mean: list[float]  # for each channel
     std: list[float]
-    seed: int
     threads: int
-    shuffled: bool  # by the loader itself, and not by a sampler of the user's
-    epochs: Epochs = field(default_factory=Epochs)
-    sampler: Any = None  # the loader's own, which a trainer hides inside one of its own
+    sampler: EpochSampler  # kept here too, because a trainer hides it inside a sampler of its own
 
     def set_epoch(self, epoch: int) -> None:
         """A trainer calls this before each pass."""
-        self.epochs.follow(epoch)
+        self.sampler.set_epoch(epoch)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -58,7 +55,7 @@ class ImageDataset(Dataset):
             draw = getattr(index, "draw", None)
             if draw is None:  # torch's generator differs in each worker and each epoch
                 draw = torch.randint(2**62, ()).item() if self.decoder.train else position
-            requests.append((position, f"{self.seed} {draw}"))
+            requests.append((position, f"{self.sampler.own_seed} {draw}"))
         return requests
 
     def finish(self, batch: Batch, pinned: bool = False) -> tuple[torch.Tensor, list[Any]]:

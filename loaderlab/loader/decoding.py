@@ -5,7 +5,7 @@ import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -23,7 +23,7 @@ HEADER = struct.Struct("<4I")  # what `_header` gives, as the cache holds it
 
 
 class Batch(NamedTuple):
-    crops: Any  # uint8 of shape (N, 3, height, width). A worker sends it as a tensor
+    crops: np.ndarray  # uint8 of shape (N, 3, height, width). A worker sends it as a tensor
     requests: list[Request]  # those that were loaded
     skipped: dict[int, str]  # the cause for each of the others, by index
 

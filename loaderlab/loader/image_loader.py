@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 
 from ..system.pickling import by_value
 from .cache import PixelCache
@@ -27,7 +28,7 @@ def _require(valid: object, name: str, value: object, wanted: str) -> None:
         raise ValueError(f"{name} must be {wanted}, not {value!r:.80}")
 
 
-def _require_count(name: str, value: Any, least: int) -> None:
+def _require_count(name: str, value: object, least: int) -> None:
     valid = isinstance(value, int | np.integer) and value >= least
     _require(valid, name, value, f"a whole number, at least {least}")
 
@@ -39,7 +40,7 @@ def _are_numbers(values: Any, *counts: int, kinds: str = "iuf") -> bool:
 
 
 def _crop_settings(size: Any, crop_pct: Any, scale: Any, interpolation: Any) -> CropSettings:
-    sides: Any = (size, size) if isinstance(size, Integral) else size
+    sides = (size, size) if isinstance(size, int | np.integer) else size
     valid = _are_numbers(sides, 2, kinds="iu") and min(sides) > 0
     _require(valid, "size", size, "a positive whole number, or (height, width)")
     valid = crop_pct is None or (_are_numbers(crop_pct, 1) and 0 < crop_pct <= 1)
@@ -55,7 +56,7 @@ def _crop_settings(size: Any, crop_pct: Any, scale: Any, interpolation: Any) -> 
 
 def image_loader(
     paths: Iterable[Any],
-    labels: Any = None,
+    labels: object = None,
     *,
     train: bool = False,
     flip: bool = True,
@@ -71,8 +72,8 @@ def image_loader(
     skip_unreadable: bool = False,
     cache_dir: str | os.PathLike[str] | None = None,
     seed: int | None = None,
-    mean: Any = (0.485, 0.456, 0.406),
-    std: Any = (0.229, 0.224, 0.225),
+    mean: ArrayLike = (0.485, 0.456, 0.406),
+    std: ArrayLike = (0.229, 0.224, 0.225),
     transform: Callable[..., Any] | None = None,
     collate_fn: Callable[[list[Any]], Any] | None = None,
     cache_limit: int = 10 * 2**30,
@@ -156,16 +157,14 @@ def image_loader(
     # By value, so that a lambda or a function from a notebook reaches spawned workers.
     seeded = None if transform is None else by_value(SeededTransform(transform))
     decoder = BatchDecoder(sources, train, flip, settings, cache, seeded, skip_unreadable)
-    mean, std = np.resize(mean, 3).tolist(), np.resize(std, 3).tolist()
-    dataset = ImageDataset(
-        decoder, labels, mean, std, int(seed), threads, train and sampler is None
-    )
-    shared = shard and not names_its_rank(sampler)
-    dataset.sampler = (EpochSampler if shared else UnsharedSampler)(dataset, sampler)
+    means, stds = np.resize(mean, 3).tolist(), np.resize(std, 3).tolist()
+    sampler_class = EpochSampler if shard and not names_its_rank(sampler) else UnsharedSampler
+    order = sampler_class(len(sources), sampler, train, int(seed))
+    dataset = ImageDataset(decoder, labels, means, stds, threads, order)
     return ImageLoader(
         dataset,
         int(batch_size),
-        sampler=dataset.sampler,
+        sampler=order,
         collate_fn=collate_fn and by_value(collate_fn),
         drop_last=bool(drop_last),
         num_workers=workers,

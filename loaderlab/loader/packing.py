@@ -21,8 +21,7 @@ from ..images.formats import detect_format
 from ..images.jpegtran import JpegtranFailed, add_restart_markers
 from ..images.reader import UnreadableImage, opened
 from ..images.scan import printable
-from ..system import machine
-from ..system.threads import map_ahead
+from ..system.threads import cores, map_ahead
 from .labels import check_labels, labels_as_json
 from .shards import CONTENTS, shard_name
 from .shrinking import psnr_after_shrinking, shrink
@@ -116,7 +115,7 @@ def write_pack(
     contents = {"classes": classes, "dtype": dtype, "id": secrets.token_hex()}  # the id comes last
     with (
         _claimed(folder) as partial,
-        closing(map_ahead(make_sample, range(count), machine.cores())) as made,
+        closing(map_ahead(make_sample, range(count), cores())) as made,
     ):
         check_settings(folder, short_side)  # again, since another pack may have just finished
         samples = iter(with_progress(made, desc="Packing", total=count, delay=2))

@@ -19,6 +19,12 @@ def _group() -> Any:
     return torch.distributed.group.WORLD if torch.distributed.is_available() else None
 
 
+def _store() -> Any:
+    if hasattr(_group(), "get_group_store"):
+        return _group().get_group_store()
+    return torch.distributed.distributed_c10d._get_default_store()  # in older releases of torch
+
+
 def world_size_and_rank() -> tuple[int, int]:
     group = _group()
     return (1, 0) if group is None else (group.size(), group.rank())
@@ -29,7 +35,7 @@ def shared_seed(own: int) -> int:
     processes, rank = world_size_and_rank()
     if processes == 1:
         return own
-    store = _group().get_group_store()
+    store = _store()
     if rank:
         with suppress(RuntimeError):  # which is how a store reports that it gave up waiting
             store.wait([SEED_KEY], BRIEFLY)
@@ -38,12 +44,12 @@ def shared_seed(own: int) -> int:
 
 def offer(topic: str, value: str) -> None:
     """Leave this process's value for the others."""
-    _group().get_group_store().set(f"loaderlab/{topic}/{_group().rank()}", value)
+    _store().set(f"loaderlab/{topic}/{_group().rank()}", value)
 
 
 def offers(topic: str, patience: timedelta) -> list[str] | None:
     """The value of every process, or None if one has not offered it in time."""
-    store = _group().get_group_store()
+    store = _store()
     keys = [f"loaderlab/{topic}/{rank}" for rank in range(_group().size())]
     try:
         store.wait(keys, patience)

@@ -1,13 +1,14 @@
 """The order of an epoch."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sized
+from typing import cast
 
 import numpy as np
+import torch
 from torch.utils.data import DistributedSampler, Sampler
 
 from . import ranks
-from .dataset import ImageDataset
+from .epochs import Epochs
 from .given_sampler import GivenSampler, Gives
 
 
@@ -16,38 +17,41 @@ class DrawnIndex(int):
 
     draw: str
 
+    def __new__(cls, index: int, draw: str = "") -> "DrawnIndex":
+        self = super().__new__(cls, index)
+        self.draw = draw
+        return self
+
 
 class EpochSampler(Sampler[int]):
     """A whole epoch, in one order for all processes, which the loader or a trainer shares out.
 
-    `given` is the user's sampler, if any. The epoch's number is kept in the dataset, where it
-    can still be reached after a trainer has wrapped this sampler in its own.
+    `given` is the user's sampler, if any. Without one, a loader for training shuffles.
     """
 
-    def __init__(self, images: ImageDataset, given: Iterable[int] | None) -> None:
-        self.images = images
-        self.given: Any = given
-        self._given_epoch = 0
+    def __init__(
+        self, image_count: int, given: Iterable[int] | None, train: bool, seed: int
+    ) -> None:
+        self.image_count = image_count
+        self.given = given
+        self.shuffled = train and given is None
+        self.own_seed = seed
+        self.epochs = Epochs(given)
         self._across_processes = self._prepare_to_share()
 
     def _prepare_to_share(self) -> GivenSampler | None:
         if self.given is not None:
-            return GivenSampler(self.given, len(self.images), self.images.seed)
-        if self.images.shuffled and ranks.world_size_and_rank()[1] == 0:
+            return GivenSampler(self.given, self.image_count, self.own_seed)
+        if self.shuffled and ranks.world_size_and_rank()[1] == 0:
             self._shared_seed()  # now, so that the others need not wait for this one's first pass
         return None
 
     def _shared_seed(self) -> int:
-        return ranks.shared_seed(self.images.seed)
+        return ranks.shared_seed(self.own_seed)
 
     @property
     def epoch(self) -> int:
-        """It also follows a call of `set_epoch` on the user's own sampler."""
-        theirs = getattr(self.given, "epoch", 0)
-        if isinstance(theirs, int) and theirs != self._given_epoch:
-            self._given_epoch = theirs
-            self.images.epochs.choose(theirs)
-        return self.images.epochs.next
+        return self.epochs.next
 
     @epoch.setter
     def epoch(self, epoch: int) -> None:
@@ -55,13 +59,7 @@ class EpochSampler(Sampler[int]):
 
     def set_epoch(self, epoch: int) -> None:
         """A trainer calls this before each pass."""
-        self.images.set_epoch(epoch)
-        self.tell_given_sampler()
-
-    def tell_given_sampler(self) -> None:
-        if hasattr(self.given, "set_epoch"):
-            self.given.set_epoch(self.images.epochs.next)
-        self._given_epoch = getattr(self.given, "epoch", 0)
+        self.epochs.follow(epoch)
 
     def needs_sharing(self, may_guess: bool = False) -> bool:
         if ranks.world_size_and_rank()[0] == 1:
@@ -69,22 +67,23 @@ class EpochSampler(Sampler[int]):
         across = self._across_processes
         return across is None or across.gives(may_guess) is not Gives.A_SHARE
 
-    def _indices(self) -> Any:
+    def _indices(self) -> Iterable[int]:
         if self._across_processes and self.needs_sharing():
             return self._across_processes.draw(self.epoch)
         if self.given is not None:
             return self.given
-        if self.images.shuffled:
+        if self.shuffled:
             # Spread the seeds, or the epochs of neighbouring ones would overlap.
             seed = self._shared_seed() * 1_000_003 % 2**62 + self.epoch
-            return DistributedSampler(self.images, 1, 0, shuffle=True, seed=seed)
-        return range(len(self.images))
+            generator = torch.Generator().manual_seed(seed)
+            return torch.randperm(self.image_count, generator=generator).tolist()
+        return range(self.image_count)
 
     def __len__(self) -> int:
-        return len(self.images if self.given is None else self.given)
+        return self.image_count if self.given is None else len(cast(Sized, self.given))
 
     def __iter__(self) -> Iterator[int]:
-        indices, epoch, count = self._indices(), self.epoch, len(self.images)
+        indices, epoch, count = self._indices(), self.epoch, self.image_count
         may_overlap = indices is self.given and not isinstance(indices, DistributedSampler)
         rank = ranks.world_size_and_rank()[1] if may_overlap else 0
         times_drawn = [0] * count
@@ -92,30 +91,36 @@ class EpochSampler(Sampler[int]):
             # A mask or a weight would otherwise be taken for the index 0 or 1.
             if np.asarray(value).dtype.kind not in "iu" or not 0 <= value < count:
                 raise ValueError(f"sampler must give indices from 0 to {count - 1}, not {value!r}")
-            index = DrawnIndex(value)
-            index.draw = f"{epoch} {index}"
+            index = int(value)
+            draw = f"{epoch} {index}"
             if rank or times_drawn[index]:  # drawn again, here or elsewhere, it gets another crop
-                index.draw += f" {rank} {times_drawn[index]}"
+                draw += f" {rank} {times_drawn[index]}"
             times_drawn[index] += 1
-            yield index
+            yield DrawnIndex(index, draw)
 
 
 class UnsharedSampler(EpochSampler, DistributedSampler[int]):
     """An epoch that must not be shared out again. Lightning leaves a DistributedSampler alone."""
 
-    def __init__(self, images: ImageDataset, given: Iterable[int] | None) -> None:
-        super().__init__(images, given)
-        like = given
-        if not isinstance(like, DistributedSampler):
-            like = DistributedSampler(images, num_replicas=1, rank=0, shuffle=False)
-        # Take on `num_replicas`, `rank` and the rest, except what this class has already.
-        self.__dict__ = vars(like) | vars(self)
+    def __init__(
+        self, image_count: int, given: Iterable[int] | None, train: bool, seed: int
+    ) -> None:
+        super().__init__(image_count, given, train, seed)
+        # What a trainer may ask of a DistributedSampler.
+        self.dataset = getattr(given, "dataset", range(image_count))
+        self.num_replicas = getattr(given, "num_replicas", 1)
+        self.rank = getattr(given, "rank", 0)
+        self.num_samples = getattr(given, "num_samples", image_count)
+        self.total_size = getattr(given, "total_size", image_count)
+        self.shuffle = getattr(given, "shuffle", False)
+        self.drop_last = getattr(given, "drop_last", False)
+        self.seed = getattr(given, "seed", 0)
 
     def _prepare_to_share(self) -> None:
         return None
 
     def _shared_seed(self) -> int:
-        return self.images.seed
+        return self.own_seed
 
     def needs_sharing(self, may_guess: bool = False) -> bool:
         return False

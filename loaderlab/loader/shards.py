@@ -38,6 +38,47 @@ def _find_shards(folder: Path) -> list[Path]:
     return paths
 
 
+class _Index:
+    """What one shard holds. `first_key` is the number that its first image must have."""
+
+    def __init__(self, path: Path, first_key: int) -> None:
+        self.path = path
+        self.places: list[tuple[int, int]] = []  # each image's offset and size
+        self.names: list[str] = []
+        self.labels: list[Any] = []
+        self.contents: dict[str, Any] = {}  # what it says of the whole pack
+        with open(path, "rb") as file, tarfile.open(fileobj=file, mode="r:") as tar:
+            for member in tar:
+                key, _, suffix = member.name.partition(".")
+                file.seek(member.offset_data)
+                if key == CONTENTS:
+                    self.contents = json.loads(file.read(member.size))
+                    self.names = self.contents["names"]
+                elif suffix in LABEL_SUFFIXES:
+                    self.labels.append(json.loads(file.read(member.size)))
+                elif int(key) == first_key + len(self.places):
+                    self.places.append((member.offset_data, member.size))
+                    self.names.append(member.name)
+                else:
+                    raise ValueError(f"{member.name} is out of place, or is from another pack")
+            self.ending_start = file.seek(max(tar.offset - ENDING, 0))
+            self.ending = file.read(ENDING)
+            # tarfile takes a header that is damaged or missing for the end of the archive.
+            file.seek(tar.offset)
+            padding = file.read(2**15)
+            if not 1024 <= len(padding) < 2**15 or any(padding):
+                raise ValueError("it ends too soon, or has lost a header")
+
+
+def _listed_beside(folder: Path, count: int) -> dict[str, Any]:
+    """In release 0.2.0, only the command kept names and classes, in a file of its own."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        listed = json.loads((folder / "contents.json").read_bytes())
+        if len(listed["files"]) == count:
+            return listed
+    return {}
+
+
 class Shards(Sequence[bytes]):
     """The encoded images that `pack` wrote, as a sequence of bytes in their packed order.
 
@@ -62,55 +103,27 @@ class Shards(Sequence[bytes]):
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         folder = Path(folder).expanduser().absolute()
-        self._shards: list[tuple[Path, int, bytes]] = []  # with where its ending starts, and that
-        self._positions: Any = []  # each image's shard, offset and size
-        self.names: list[str] = []
-        self.labels: Any = []
-        ids = set()
+        indexes: list[_Index] = []
         for path in _find_shards(folder):
             try:
-                contents = self._read_index(path)
+                indexes.append(_Index(path, first_key=sum(len(index.places) for index in indexes)))
             except (tarfile.TarError, ValueError) as error:
                 raise ValueError(f"{path}: truncated or damaged: {error}") from error
-            ids.add(contents.get("id"))
-            if len(ids) > 1:
+            if indexes[-1].contents.get("id") != indexes[0].contents.get("id"):
                 raise ValueError(f"{path}: it is from another pack than the shards before it")
-        self._positions = np.array(self._positions)
+        self._shards = [(index.path, index.ending_start, index.ending) for index in indexes]
+        self._positions = np.array(
+            [(shard, *place) for shard, index in enumerate(indexes) for place in index.places]
+        )
+        contents = indexes[-1].contents or _listed_beside(folder, len(self))
+        labels = [label for index in indexes for label in index.labels]
         if dtype := contents.get("dtype"):
-            self.labels = [np.array(label, dtype)[()] for label in self.labels]
-        self.labels = self.labels or None
-        if not contents:  # in release 0.2.0, only the command kept the names, in a file of its own
-            with suppress(OSError, ValueError, LookupError, TypeError):
-                listed = json.loads((folder / "contents.json").read_bytes())
-                if len(listed["files"]) == len(self):
-                    self.names, contents = listed["files"], listed
+            labels = [np.array(label, dtype)[()] for label in labels]
+        self.labels = labels or None
+        self.names: list[str] = contents.get("files") or [
+            name for index in indexes for name in index.names
+        ]
         self.classes: list[str] | None = contents.get("classes") or None
-
-    def _read_index(self, path: Path) -> dict[str, Any]:
-        """Add one shard's images, labels and names. Returns what it says of the whole pack."""
-        contents, first = {}, len(self)
-        with open(path, "rb") as file, tarfile.open(fileobj=file, mode="r:") as tar:
-            for member in tar:
-                key, _, suffix = member.name.partition(".")
-                file.seek(member.offset_data)
-                if key == CONTENTS:
-                    contents = json.loads(file.read(member.size))
-                    self.names[first:] = contents["names"]
-                elif suffix in LABEL_SUFFIXES:
-                    self.labels.append(json.loads(file.read(member.size)))
-                elif int(key) == len(self):
-                    self._positions.append((len(self._shards), member.offset_data, member.size))
-                    self.names.append(member.name)
-                else:
-                    raise ValueError(f"{member.name} is out of place, or is from another pack")
-            start = file.seek(max(tar.offset - ENDING, 0))
-            self._shards.append((path, start, file.read(ENDING)))
-            # tarfile takes a header that is damaged or missing for the end of the archive.
-            file.seek(tar.offset)
-            padding = file.read(2**15)
-            if not 1024 <= len(padding) < 2**15 or any(padding):
-                raise ValueError("it ends too soon, or has lost a header")
-        return contents
 
     def __len__(self) -> int:
         return len(self._positions)

@@ -1,6 +1,7 @@
 """Shrink a large image once, for `pack(short_side=...)`."""
 
 import io
+import math
 
 import numpy as np
 from PIL import Image
@@ -19,10 +20,9 @@ def shrink(source: Source, short_side: int) -> bytes:
 
 def psnr_after_shrinking(path: str, short_side: int) -> float:
     """The PSNR in decibels against the original, when both are resized to 256 x 256."""
-    import cv2  # on demand, so that importing loaderlab does not load it
-
     before, after = (
         np.asarray(Image.fromarray(read_rgb(source)).resize((256, 256), Image.Resampling.BILINEAR))
         for source in (path, shrink(path, short_side))
     )
-    return cv2.PSNR(before, after)
+    error = np.mean((before.astype(float) - after) ** 2)
+    return 10 * math.log10(255**2 / error) if error else math.inf

@@ -31,7 +31,7 @@ def _albumentations_in(thing: Any, seen: set[int], depth: int = 12) -> Iterator[
     if hasattr(type(thing), "set_random_seed"):
         yield thing
         return
-    held: list[Any] = gc.get_referents(thing)
+    held = gc.get_referents(thing)
     if isinstance(thing, FunctionType):  # of its module's variables, only those that it names
         named = map(thing.__globals__.get, _names_in(thing.__code__))
         held = [thing.__closure__, thing.__defaults__, thing.__kwdefaults__, *named]

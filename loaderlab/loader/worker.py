@@ -11,7 +11,9 @@ import cv2
 import torch
 from torch.utils.data import DataLoader
 
-from .decoding import Batch, Request
+from .decoding import Batch, BatchDecoder, Request
+
+Batches = Iterable[list[Request]]
 
 
 def _start_worker(worker_init_fn: Callable[[int], None] | None, number: int) -> None:
@@ -26,56 +28,72 @@ def _start_worker(worker_init_fn: Callable[[int], None] | None, number: int) -> 
 class _Requests:
     """A sampler whose batches can be exchanged between epochs."""
 
-    batches: Iterable[list[Request]] = ()
+    def __init__(self) -> None:
+        self._batches: Batches = ()
+
+    def replace(self, batches: Batches) -> None:
+        self._batches = batches
 
     def __iter__(self) -> Iterator[list[Request]]:
-        return iter(self.batches)
+        return iter(self._batches)
+
+
+class _Workers:
+    """An inner DataLoader, with persistent workers and the outer one's settings."""
+
+    def __init__(self, decoder: BatchDecoder, settings: DataLoader) -> None:
+        self._requests = _Requests()
+        self._loader: DataLoader[Batch] = DataLoader(
+            decoder,  # type: ignore[arg-type]
+            batch_size=None,
+            sampler=self._requests,
+            num_workers=settings.num_workers,
+            persistent_workers=True,
+            multiprocessing_context=settings.multiprocessing_context,
+            prefetch_factor=settings.prefetch_factor,
+            timeout=settings.timeout,
+            worker_init_fn=partial(_start_worker, settings.worker_init_fn),
+            generator=torch.Generator(),  # or every epoch would draw on the global generator
+        )
+
+    def start(self, batches: Batches) -> Iterator[Batch]:
+        self._requests.replace(batches)
+        return iter(self._loader)
 
 
 class WorkerPool:
-    """The workers belong to an inner DataLoader, which is kept when an epoch ends.
+    """Keeps the workers when an epoch ends.
 
-    An epoch that starts while another is running gets a second DataLoader. With only one, each
+    An epoch that starts while another is running gets a second set of workers. With only one, each
     would take the other's batches.
     """
 
-    _idle: DataLoader | None = None
+    def __init__(self) -> None:
+        self._idle: _Workers | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return WorkerPool, ()  # processes cannot be copied
 
-    def load(self, loader: Any, batches: Iterable[list[Request]]) -> Generator[Batch, None, None]:
-        inner, loading = self._start(loader, batches)
+    def load(
+        self, decoder: BatchDecoder, settings: DataLoader, batches: Batches
+    ) -> Generator[Batch, None, None]:
+        workers, loading = self._start(decoder, settings, batches)
         try:
             yield from loading
         except GeneratorExit:  # the loop was left early, which does the workers no harm
             pass
         except BaseException as error:
-            del inner, loading  # stops them now, even though Jupyter keeps the traceback
+            del workers, loading  # stops them now, even though Jupyter keeps the traceback
             traceback.clear_frames(error.__traceback__)
             raise
-        self._idle = inner
+        self._idle = workers
 
     def _start(
-        self, loader: Any, batches: Iterable[list[Request]]
-    ) -> tuple[DataLoader, Iterator[Batch]]:
-        inner: Any
-        inner, self._idle = self._idle, None
-        if inner is not None:
-            inner.sampler.batches = batches
+        self, decoder: BatchDecoder, settings: DataLoader, batches: Batches
+    ) -> tuple[_Workers, Iterator[Batch]]:
+        workers, self._idle = self._idle, None
+        if workers is not None:
             with suppress(RuntimeError, OSError, EOFError):  # a worker was killed while idle
-                return inner, iter(inner)
-        inner = DataLoader(
-            loader.dataset.decoder,
-            batch_size=None,
-            sampler=_Requests(),
-            num_workers=loader.num_workers,
-            persistent_workers=True,
-            multiprocessing_context=loader.multiprocessing_context,
-            prefetch_factor=loader.prefetch_factor,
-            timeout=loader.timeout,
-            worker_init_fn=partial(_start_worker, loader.worker_init_fn),
-            generator=torch.Generator(),  # or every epoch would draw on the global generator
-        )
-        inner.sampler.batches = batches
-        return inner, iter(inner)
+                return workers, workers.start(batches)
+        workers = _Workers(decoder, settings)
+        return workers, workers.start(batches)

@@ -1,1 +1,1 @@
-"""What the library asks of the system: folders, processes, threads and random generators."""
+"""What the library asks of the system: files, processes, threads, devices and generators."""

@@ -27,9 +27,7 @@ def last_line(output: bytes) -> str:
 
 def private_memory() -> int:
     """The bytes of this process's memory that no other process shares. Not for Windows."""
-    process = psutil.Process()
-    footprint = getattr(process, "memory_footprint", None)  # psutil 8's name for it
-    return (footprint or process.memory_full_info)().uss
+    return psutil.Process().memory_full_info().uss
 
 
 def run_python(code: str, *arguments: str, given: bytes = b"") -> Child:
@@ -44,8 +42,9 @@ def run_python(code: str, *arguments: str, given: bytes = b"") -> Child:
         >>> run_python("print(6 * 7)")
         Child(last_line='42', failure=None)
     """
-    # -P, or a helpers.py in the current folder would hide the course's.
-    command = [sys.executable, "-P", "-c", code, *arguments]
+    # -P, or a datasets.py in the current folder would hide the library of that name.
+    safe_path = ["-P"] if sys.version_info >= (3, 11) else []
+    command = [sys.executable, *safe_path, "-c", code, *arguments]
     plain = {**os.environ, "PYTHON_COLORS": "0"}  # a kernel asks its children for colour
     child = subprocess.run(command, input=given, capture_output=True, env=plain)
     failure = (last_line(child.stderr) or "killed") if child.returncode else None

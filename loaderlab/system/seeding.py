@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from . import devices
+
 
 @contextmanager
 def seeded_globals(seed: int, *, accelerator: bool = False) -> Iterator[None]:
@@ -22,8 +24,8 @@ def seeded_globals(seed: int, *, accelerator: bool = False) -> Iterator[None]:
     """
     import torch  # on demand, so that importing loaderlab does not load it
 
-    device = None
-    if accelerator and torch.accelerator.is_available():
+    device = devices.accelerator() if accelerator else None
+    if device and not hasattr(device, "manual_seed"):  # torch.accelerator has no generator
         device = torch.get_device_module()
     states = random.getstate(), np.random.get_state(), torch.get_rng_state()
     device_state = device and device.get_rng_state()

@@ -16,6 +16,8 @@ from .sameness import Answer, Sameness, exact
 # A random baseline can repeat its answer by chance, as a flip does half of the time. So it is
 # called this many more times before another version is blamed for a difference.
 REPEATS_BEFORE_REFUSING = 5
+Versions = Mapping[str, Callable[..., Any]]
+Calls = Sequence[tuple[Any, ...]]
 
 
 class _Time(NamedTuple):
@@ -30,10 +32,57 @@ def _first_calls(times: list[list[_Time]]) -> float:
     return sum(calls[0].with_reading if lazy else calls[0].call for calls in times)
 
 
+class _Caller:
+    """Calls the versions for the check, and notes their lazy outputs and their times."""
+
+    def __init__(
+        self, versions: Versions, calls: Calls, watched: int, seed: int | None, clock: Clock
+    ) -> None:
+        self._versions = versions
+        self._calls = calls
+        self._watched = watched
+        self._seed = seed
+        self._clock = clock
+        self._times: dict[str, dict[int, list[_Time]]] = {n: defaultdict(list) for n in versions}
+        self.plans: dict[str, Plan] = {name: {} for name in versions}
+
+    def _now(self) -> float:
+        return synchronised(self._clock)()  # made afresh, since a call may be the GPU's first
+
+    def output(self, name: str, index: int, keep: bool = True) -> Any:
+        """Call a version with the arguments of this call, and return a copy of its output."""
+        own = copied(self._calls[index]) if index < self._watched else ()
+        before = fingerprint(own)
+        seed = self._seed
+        with nullcontext() if seed is None else seeded_globals(seed + index, accelerator=True):
+            start = self._now()
+            result = self._versions[name](*(own or self._calls[index]))
+            returned = self._now()
+            # In a list, so that the plan has a place for an output that is itself lazy.
+            (result,) = read_and_plan([result], self.plans[name], keep)
+            self._times[name][index].append(_Time(returned - start, self._now() - start))
+        if fingerprint(own) != before:
+            raise ValueError(
+                f"Version {name!r} changes its input in place, so later calls would be given other "
+                "values. Make it work on a copy, such as `x = x.copy()`, and give every version "
+                "that same cost."
+            )
+        return result
+
+    def plan_on_original_input(self) -> None:
+        """A slice of a memory map is lazy, though the same slice of its copy was not."""
+        if arguments := self._calls[0]:
+            for name, version in self._versions.items():
+                read_and_plan([version(*arguments)], self.plans[name], keep=False)
+
+    def first_calls(self) -> dict[str, float]:
+        return {name: _first_calls([*times.values()]) for name, times in self._times.items()}
+
+
 def check(
-    versions: Mapping[str, Callable[..., Any]],
+    versions: Versions,
     rules: Mapping[str, Sameness],
-    calls: Sequence[tuple[Any, ...]],
+    calls: Calls,
     watched: int,
     seed: int | None,
     strict: bool,
@@ -59,60 +108,44 @@ def check(
     # The rules that can refuse an answer: all but `different`.
     binding = [rules[name] for name in rules if differences[name].rule.reason is None]
     measured = any(found.rule.measure for found in differences.values())
-    plans: dict[str, Plan] = {name: {} for name in versions}
-    times: dict[str, dict[int, list[_Time]]] = {name: defaultdict(list) for name in versions}
+    caller = _Caller(versions, calls, watched, seed, clock)
 
-    def output(name: str, keep: bool = True) -> Any:
-        """Call a version with the current arguments, and return a copy of its output."""
-        own = copied(arguments) if index < watched else ()
-        before = fingerprint(own)
-        with nullcontext() if seed is None else seeded_globals(seed + index, accelerator=True):
-            start = synchronised(clock)()
-            result = versions[name](*(own or arguments))
-            returned = synchronised(clock)()
-            # In a list, so that the plan has a place for an output that is itself lazy.
-            (result,) = read_and_plan([result], plans[name], keep)
-            times[name][index].append(_Time(returned - start, synchronised(clock)() - start))
-        if fingerprint(own) != before:
-            raise ValueError(
-                f"Version {name!r} changes its input in place, so later calls would be given other "
-                "values. Make it work on a copy, such as `x = x.copy()`, and give every version "
-                "that same cost."
-            )
-        return result
-
-    def check_baseline_again() -> None:
-        if binding and (change := _change(expected, output(baseline), binding)):
-            raise ValueError(
-                f"The baseline {baseline!r} differs from itself when it is called again: {change}. "
-                "If it is random, pass `seed=0`, and make it reset any generator of its own. "
-                "Otherwise a version changes or uses up data that the baseline reads, and that "
-                "data may now be changed. To time it anyway, pass `same=different(...)`."
-            )
+    def check_baseline_again(times: int) -> None:
+        for _ in range(times if binding else 0):
+            _refuse_a_change(baseline, expected, caller.output(baseline, index), binding)
 
     for index, arguments in enumerate(calls):
-        expected = output(baseline, keep=measured)
+        expected = caller.output(baseline, index, keep=measured)
         for name, found in differences.items():
-            if not found.rule.measure:
-                output(name, keep=False)
-            elif found.add(expected, output(name)) and strict and found.rule.reason is None:
-                for _ in range(REPEATS_BEFORE_REFUSING):
-                    check_baseline_again()
+            actual = caller.output(name, index, keep=found.rule.measure)
+            broken = found.rule.measure and found.add(expected, actual)
+            del actual  # it may be large
+            if broken and strict and found.rule.reason is None:
+                check_baseline_again(REPEATS_BEFORE_REFUSING)
                 item = f" for item {index} of `over`" if arguments else ""
                 raise ValueError(
                     f"Against {baseline!r}, the answer of {name!r}{item} is {found.answer().text}."
                 )
-        check_baseline_again()
-    for name in differences:
-        if plans[name]:
-            output(name, keep=differences[name].rule.measure)  # for `_first_calls`
-    if plans[baseline] and not binding:
-        output(baseline, keep=measured)
-    if calls[0]:  # a slice of a memory map is lazy, though the same slice of its copy was not
-        for name, version in versions.items():
-            read_and_plan([version(*calls[0])], plans[name], keep=False)
+        check_baseline_again(1)
+    # `_first_calls` needs a repeat of each version that has lazy outputs.
+    for name, found in differences.items():
+        if caller.plans[name]:
+            caller.output(name, index, keep=found.rule.measure)
+    if caller.plans[baseline] and not binding:
+        caller.output(baseline, index, keep=measured)
+    caller.plan_on_original_input()
     answers = {name: found.answer() for name, found in differences.items()}
-    return answers, plans, {name: _first_calls([*times[name].values()]) for name in versions}
+    return answers, caller.plans, caller.first_calls()
+
+
+def _refuse_a_change(baseline: str, first: Any, again: Any, rules: Iterable[Sameness]) -> None:
+    if change := _change(first, again, rules):
+        raise ValueError(
+            f"The baseline {baseline!r} differs from itself when it is called again: {change}. "
+            "If it is random, pass `seed=0`, and make it reset any generator of its own. "
+            "Otherwise a version changes or uses up data that the baseline reads, and that "
+            "data may now be changed. To time it anyway, pass `same=different(...)`."
+        )
 
 
 def _change(first: Any, again: Any, rules: Iterable[Sameness]) -> str | None:

@@ -1,17 +1,20 @@
 """Clocks that wait for a GPU, or that stop while a timed call is being prepared."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
+
+from ..system.devices import accelerator
 
 Clock = Callable[[], float]
 
 
 def synchronised(clock: Clock) -> Clock:
     """The clock, made to wait for the work that torch has queued on any GPU or on Apple's MPS."""
-    torch = sys.modules.get("torch")
-    if torch is None or not torch.accelerator.is_available():
+    device = accelerator()
+    if device is None:
         return clock
+    import torch
+
     if torch.cuda.is_available() and not torch.cuda.is_initialized():
         return clock  # nothing has used the GPU, and waiting for it would take some of its memory
 
@@ -20,9 +23,9 @@ def synchronised(clock: Clock) -> Clock:
     in_use = [card for card in cards if torch.cuda.memory_reserved(card)]
 
     def read() -> float:
-        torch.accelerator.synchronize()
+        device.synchronize()
         for card in in_use:
-            torch.accelerator.synchronize(card)
+            device.synchronize(card)
         return clock()
 
     return read

@@ -9,7 +9,7 @@ from typing import Any
 
 from .checking import check
 from .clocks import Clock, pausing, synchronised
-from .comparison import Comparison
+from .comparison import Comparison, Remarks
 from .inputs import fingerprint, size_of
 from .lazy import Plan, read_as_planned
 from .rounds import empty_call_seconds, loop_of, time_rounds
@@ -67,13 +67,15 @@ def check_and_time(
     strict: bool = True,
     before: Callable[[], Any] | None = None,
     seed: int | None = None,
+    remarks: Remarks | None = None,
 ) -> Comparison:
-    """`compare`, with three more arguments that the lessons need.
+    """`compare`, with four more arguments that the lessons need.
 
     Args:
         per: How many things one call works through. Times are divided by it.
         strict: Whether a broken rule raises ValueError. If not, the table shows it.
         before: A function to run ahead of every timed call, with the clock stopped.
+        remarks: What to print around the table.
 
     Example:
         >>> check_and_time(arms, exact, 4.0, None, per=len(files), before=empty_the_cache)
@@ -106,7 +108,7 @@ def check_and_time(
             "One of the versions changes its input in place, but did not do so when it was checked "
             "on a copy. Your data in `over` has been changed, so load it again."
         )
-    return Comparison(seconds, answers, per * len(calls), empty_call, first_calls)
+    return Comparison(seconds, answers, per * len(calls), empty_call, first_calls, remarks)
 
 
 def _rules_by_version(arms: Arms, same: Same) -> dict[str, Sameness]:

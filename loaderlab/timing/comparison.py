@@ -40,6 +40,7 @@ class Comparison:
         per: How many inputs each of those times covers.
         empty_call: The seconds that calling an empty function takes.
         first_calls: The time of each version before it was warm, for as many inputs.
+        remarks: What a lesson prints around the table.
 
     Attributes:
         baseline: The name of the first version.
@@ -58,6 +59,7 @@ class Comparison:
         per: int,
         empty_call: float = 0.0,
         first_calls: Mapping[str, float] | None = None,
+        remarks: Remarks | None = None,
     ) -> None:
         self._seconds = seconds
         self._answers = answers
@@ -65,7 +67,7 @@ class Comparison:
         self._empty_call = empty_call
         self._first_calls = first_calls or {}
         self.baseline, *self.rivals = seconds
-        self.remarks = Remarks()
+        self.remarks = remarks or Remarks()
 
     def ratios(self, name: str) -> list[float]:
         """The baseline's time divided by this version's, in each round."""

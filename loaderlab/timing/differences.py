@@ -4,7 +4,7 @@ import math
 from contextlib import suppress
 from itertools import zip_longest
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,8 +34,10 @@ def error_sums(wanted: np.ndarray, got: np.ndarray) -> tuple[float, float, float
     """
     largest = total = squares = 0.0
     kinds = {wanted.dtype.kind, got.dtype.kind}
-    flags: Any = ["external_loop", "buffered", "refs_ok", "zerosize_ok"]
-    for theirs, ours in np.nditer((wanted, got), flags, buffersize=PIECE):
+    pieces = np.nditer(
+        (wanted, got), ["external_loop", "buffered", "refs_ok", "zerosize_ok"], buffersize=PIECE
+    )
+    for theirs, ours in pieces:
         unequal = (theirs != ours) & ((theirs == theirs) | (ours == ours))
         if not unequal.any():
             continue
@@ -63,6 +65,26 @@ def _rounded(error: float, figures: int) -> str:
     return f"{float(f'{error:.{figures}g}'):g}"
 
 
+class _Error(NamedTuple):
+    size: float  # more is worse
+    limit: float
+    words: str
+
+
+def _errors_under(
+    rule: Rule, wanted: np.ndarray, largest: float, total: float, squares: float
+) -> list[_Error]:
+    """Each error that the rule limits, from `error_sums`. The table shows the first."""
+    errors = []
+    if rule.psnr is not None:
+        psnr = 10 * math.log10((rule.peak or _peak(wanted)) ** 2 * wanted.size / squares)
+        errors.append(_Error(-psnr, -rule.psnr, f"PSNR {psnr:.0f} dB"))
+    if rule.largest < math.inf:
+        errors.append(_Error(largest, rule.largest, f"largest error {_rounded(largest, 3)}"))
+    mean = total / wanted.size
+    return [*errors, _Error(mean, rule.mean, f"mean error {_rounded(mean, 2)}")]
+
+
 class Differences:
     """One version's differences from the baseline, over all the outputs added so far."""
 
@@ -71,7 +93,7 @@ class Differences:
         self.rule = same if isinstance(same, Rule) else exact
         self._problem: str | None = None
         self._saw_a_value = False
-        self._errors: list[tuple[float, float, str]] = []  # one for each array that differs
+        self._errors: list[_Error] = []  # one for each array that differs
 
     def add(self, expected: Any, actual: Any) -> str | None:
         """Compare two outputs. Returns the first difference so far that no limit allows."""
@@ -113,16 +135,9 @@ class Differences:
             return None
         if not math.isfinite(total):
             return "another value, or NaN or infinity on one side only"
-        errors = []  # each is a size (more is worse), its limit, and words; the first is shown
-        if rule.psnr is not None:
-            if not (peak := rule.peak or _peak(wanted)):
-                return "and PSNR needs `peak`, because the baseline has only zeros"
-            psnr = 10 * math.log10(peak**2 * wanted.size / squares)
-            errors.append((-psnr, -rule.psnr, f"PSNR {psnr:.0f} dB"))
-        if rule.largest < math.inf:
-            errors.append((largest, rule.largest, f"largest error {_rounded(largest, 3)}"))
-        mean = total / wanted.size
-        errors.append((mean, rule.mean, f"mean error {_rounded(mean, 2)}"))
+        if rule.psnr is not None and not (rule.peak or _peak(wanted)):
+            return "and PSNR needs `peak`, because the baseline has only zeros"
+        errors = _errors_under(rule, wanted, largest, total, squares)
         for error, limit, words in errors:
             if error > limit:
                 return words + rule.limits
@@ -141,7 +156,7 @@ class Differences:
             if problem:
                 text += f", {problem}"
             elif errors:
-                text += f", mean error {_rounded(fmean(error[0] for error in errors), 2)}"
+                text += f", mean error {_rounded(fmean(error.size for error in errors), 2)}"
             return Answer("different on purpose", text)
         if problem:
             return Answer("not the same", f"not the same, {problem}")
@@ -150,5 +165,5 @@ class Differences:
         if not self._saw_a_value:
             return Answer("not checked", "not checked: both return None")
         if errors:
-            return Answer("close", f"close, {max(errors)[2]}{rule.limits}")
+            return Answer("close", f"close, {max(errors).words}{rule.limits}")
         return Answer("identical", f"identical{rule.limits}")

@@ -49,13 +49,13 @@ def _contents(value: Any) -> Iterator[Any]:
             yield from _contents(part)
 
 
-def size_of(value: Any) -> Any:
+def size_of(value: object) -> int:
     """Roughly how many bytes `copied` would copy."""
-    return sum(
-        (part.numel() if is_tensor(part) else np.prod(getattr(part, "size", 0)))
-        * getattr(part, "itemsize", 8)
-        for part in filter(_is_data, _contents(value))
-    )
+    total = 0
+    for part in filter(_is_data, _contents(value)):
+        count = part.numel() if is_tensor(part) else int(np.prod(getattr(part, "size", 0)))
+        total += count * getattr(part, "itemsize", 8)
+    return total
 
 
 def copied(value: Any) -> Any:

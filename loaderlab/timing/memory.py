@@ -37,8 +37,7 @@ class Peaks(dict[str, int]):
 def _peak_so_far() -> int:
     """The most resident memory that this process has ever had, in bytes."""
     if sys.platform == "win32":
-        memory = psutil.Process().memory_info()
-        return getattr(memory, "peak_rss", None) or memory.peak_wset  # renamed in psutil 8
+        return psutil.Process().memory_info().peak_wset
     with suppress(OSError, IndexError):  # Linux, where getrusage would count the parent's peak too
         return int(re.findall(rb"VmHWM:\s*(\d+)", Path("/proc/self/status").read_bytes())[0]) * 1024
     import resource

@@ -68,13 +68,8 @@ def leaves(output: Any, where: str = "output") -> Iterator[tuple[str, Any]]:
     for place, part in parts(output, where):
         if is_pandas(part):
             yield from _pandas_leaves(part, place)
-        elif is_tensor(part) and part.is_nested:
-            yield from leaves(part.unbind(), place)
         elif is_tensor(part):
-            part = part.to_dense()
-            if re.search(NOT_IN_NUMPY, str(part.dtype)):
-                part = part.dequantize()
-            yield place, part.numpy(force=True)
+            yield from _tensor_leaves(part, place)
         elif isinstance(part, Image.Image):
             yield place, np.asarray(part)
             if part.mode == "P":  # its values are indices, which a mask needs even if all are black
@@ -87,6 +82,16 @@ def leaves(output: Any, where: str = "output") -> Iterator[tuple[str, Any]]:
             yield from leaves({"mask": np.ma.getmask(part), "data": np.ma.compressed(part)}, place)
         else:
             yield place, np.asarray(part)
+
+
+def _tensor_leaves(tensor: Any, where: str) -> Iterator[tuple[str, Any]]:
+    if tensor.is_nested:
+        yield from leaves(tensor.unbind(), where)
+        return
+    dense = tensor.to_dense()
+    if re.search(NOT_IN_NUMPY, str(dense.dtype)):
+        dense = dense.dequantize()
+    yield where, dense.numpy(force=True)
 
 
 def _pandas_leaves(table: Any, where: str) -> Iterator[tuple[str, Any]]:

@@ -1,12 +1,16 @@
 """From the ratio in each round to an interval, and from an interval to a verdict."""
 
+import math
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 MARGIN = 1.05
 FEWEST_ROUNDS = 3
+# For a 95% interval, by the number of rounds. SciPy has these, but installing it can replace NumPy.
+STUDENTS_T = {2: 12.7062047, 3: 4.3026527, 4: 3.1824463, 5: 2.7764451}
 
 
 class Speedup(NamedTuple):
@@ -30,16 +34,15 @@ def interval(ratios: Sequence[float]) -> Speedup:
         >>> round(interval([1.9, 2.0, 2.0, 2.1, 2.2, 9.0]).mid, 2)
         2.05
     """
-    from scipy import special  # on demand: it takes longer to import than the rest of the package
-
     logs = np.log(sorted(ratios))
     count = len(logs)
     # The sign test: the true median lies beyond this rank with a chance of under 2.5%.
-    rank = sum(special.bdtr(range(count), count, 0.5) < 0.025)
+    outcomes = accumulate(math.comb(count, below) for below in range(count))
+    rank = sum(40 * so_far < 2**count for so_far in outcomes)
     if rank:
         low, high = logs[rank - 1], logs[-rank]
-    else:  # too few rounds for ranks alone to reach 95%, so use Student's t
-        reach = special.stdtrit(count - 1, 0.975) * logs.std(ddof=1) / count**0.5
+    else:  # too few rounds for ranks alone to reach 95%
+        reach = STUDENTS_T[count] * logs.std(ddof=1) / count**0.5
         low = min(logs.mean() - reach, logs[0])
         high = max(logs.mean() + reach, logs[-1])
     return Speedup(*np.exp([low, np.median(logs), high]).tolist())

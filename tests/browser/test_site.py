@@ -15,7 +15,7 @@ import pytest
 from lesson_cells import tagged
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from loaderlab.commands import course
+from loaderlab.course import catalogue
 
 ROOT = Path(__file__).parents[2]
 LESSON = """# 99. Extra
@@ -91,7 +91,7 @@ def project(browser, tmp_path_factory):
         new_code_cell("%%writefile {lesson.scratch}/train.py\nimport torch"),
         new_markdown_cell(SOLUTION),
     ]
-    metadata = course.read(course.lessons()[0]).metadata | {"keywords": ["np.bilby"]}
+    metadata = catalogue.read(catalogue.lessons()[0]).metadata | {"keywords": ["np.bilby"]}
     nbformat.write(new_notebook(cells=cells, metadata=metadata), root / "notebooks/99_extra.ipynb")
     back = "# A bilby\n\nIt is in [a lesson](../notebooks/99_extra.ipynb), as `np.bilby`.\n"
     (root / "docs/extra.md").write_bytes(back.encode())
@@ -132,8 +132,8 @@ def search(page, site, words):
 
 def test_every_keyword_finds_its_lesson_first(page, site):
     owners = {}
-    for path in course.lessons():
-        for keyword in course.read(path).metadata.keywords:
+    for path in catalogue.lessons():
+        for keyword in catalogue.read(path).metadata.keywords:
             owners.setdefault(keyword, []).append(f"notebooks/{path.stem}")
     page.goto(f"{site}/search.html")
     for keyword, found in zip(owners, page.evaluate(SEARCH, list(owners)), strict=True):
@@ -207,8 +207,8 @@ def test_every_link_and_picture_leads_somewhere(pages, project):
 
 
 def test_lessons_keep_their_descriptions_and_fold_their_hints_and_solutions(pages):
-    for path in course.lessons():
-        notebook, content = course.read(path), pages[f"notebooks/{path.stem}.html"]
+    for path in catalogue.lessons():
+        notebook, content = catalogue.read(path), pages[f"notebooks/{path.stem}.html"]
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
         described = [details["alt"] for o in outputs for details in o.get("metadata", {}).values()]
         assert content["descriptions"] == described, path.name
@@ -236,11 +236,11 @@ def test_a_tap_opens_a_picture_at_full_size(kind, phone, site, pages):
 
 def test_the_checklist_leads_to_each_fix_and_its_button_copies_exactly_that_cell(page, site, pages):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    for path in course.lessons()[1:]:
+    for path in catalogue.lessons()[1:]:
         link = f"notebooks/{path.stem}.html#the-fix"
         assert f"../{link}" in pages["docs/checklist.html"]["links"]
         page.goto(f"{site}/{link}")
         page.locator("#the-fix .tag_fix button.copybtn").click()
-        (fix,) = tagged(course.read(path), "fix")
+        (fix,) = tagged(catalogue.read(path), "fix")
         copied = page.evaluate("navigator.clipboard.readText()")
         assert copied.splitlines() == fix.source.splitlines()

@@ -40,14 +40,8 @@ def test_a_callers_tracing_keeps_its_traces_and_its_peak():
     assert not tracemalloc.is_tracing()
 
 
-@pytest.mark.parametrize(
-    "process",
-    [
-        SimpleNamespace(memory_info=lambda: SimpleNamespace(num_page_faults=12)),
-        SimpleNamespace(page_faults=lambda: SimpleNamespace(minor=9, major=3)),
-    ],
-)
-def test_page_faults_on_windows_are_read_from_old_and_new_psutil(process, monkeypatch):
+def test_page_faults_on_windows_are_read_from_psutil(monkeypatch):
+    process = SimpleNamespace(memory_info=lambda: SimpleNamespace(num_page_faults=12))
     monkeypatch.setattr(counters, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(counters, "psutil", SimpleNamespace(Process=lambda: process))
     assert counters.page_faults() == 12

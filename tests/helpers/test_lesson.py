@@ -10,7 +10,8 @@ from image_cases import GOOD, RGB, encode, fill
 
 import helpers
 from helpers import loaders
-from loaderlab.commands import lesson_io
+from loaderlab import exact, read_rgb
+from loaderlab.course import lesson_io
 from loaderlab.timing.compare import check_and_time
 
 
@@ -34,7 +35,7 @@ def test_a_lesson_falls_back_aloud_and_never_writes_into_the_folder(tmp_path, ca
     fill(tmp_path, {"a.bmp": encode(RGB, "BMP")})
     lesson = helpers.Lesson("x", images=tmp_path)
     (copy,) = lesson.photos(5, formats=["JPEG"])
-    assert np.abs(helpers.recipes.read_rgb(copy) - RGB.astype(int)).mean() < 5
+    assert np.abs(read_rgb(copy) - RGB.astype(int)).mean() < 5
     assert "temporary JPEG copies" in capsys.readouterr().out
     assert len(lesson.photos(5, min_side=224)) == 5
     assert "5 of the course's example JPEGs" in capsys.readouterr().out
@@ -126,7 +127,7 @@ def test_preparation_runs_before_every_call_and_off_the_clock():
         state.append("cold")
 
     arms = {"a": lambda: arm(0.02), "b": lambda: arm(0.01)}
-    result = check_and_time(arms, helpers.exact, 0.3, None, clock=lambda: now[0], before=prepare)
+    result = check_and_time(arms, exact, 0.3, None, clock=lambda: now[0], before=prepare)
     assert (result.seconds("a"), result.seconds("b")) == pytest.approx((0.02, 0.01))
 
 

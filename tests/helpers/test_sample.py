@@ -1,12 +1,13 @@
+import subprocess
+import sys
 from pathlib import Path
 
-import huggingface_hub.utils
 import numpy as np
 import pytest
 from PIL import Image, JpegImagePlugin
 
-from helpers import mosaics, sample
-from loaderlab.commands import course
+from helpers import sample
+from loaderlab.course import mosaics, sample_sets
 
 
 def test_the_web_set_is_as_documented(web):
@@ -43,7 +44,7 @@ def builds(tmp_path, monkeypatch):
             raise KeyboardInterrupt
         (folder / "b.jpg").write_bytes(b"second")
 
-    monkeypatch.setattr(sample, "SETS", {"web": write})
+    monkeypatch.setattr(sample_sets, "SETS", {"web": write})
     with pytest.raises(KeyboardInterrupt):
         sample.web()
     return builds
@@ -60,23 +61,14 @@ def test_an_interrupted_or_damaged_set_is_rebuilt_and_a_whole_one_is_not(damage,
 def test_check_also_finds_damage_that_keeps_the_size(builds):
     path = sample.web()[0]
     path.write_bytes(bytes(5))
-    sample.build_all()
-    sample.build_all()
+    sample_sets.build_all()
+    sample_sets.build_all()
     assert path.read_bytes() == b"first" and len(builds) == 3
 
 
-def test_the_model_is_optional(monkeypatch):
-    def offline(*arguments, **options):
-        raise OSError("no network")
-
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
-    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", offline)
-    assert sample.resnet18_weights() is None
-    assert not huggingface_hub.utils.are_progress_bars_disabled()
-
-
-def test_the_model_is_looked_for_in_a_fresh_process(tmp_path, monkeypatch):
-    """There, none of huggingface_hub's modules has been imported yet."""
+def test_a_lesson_goes_on_quietly_without_the_model(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
-    assert course.ask_helpers("sample.resnet18_weights()") == "None"
+    code = "import helpers; helpers.Lesson('07'); print(helpers.sample.resnet18_weights())"
+    child = subprocess.run([sys.executable, "-c", code], capture_output=True)
+    assert (child.stdout.strip(), child.stderr) == (b"None", b"")

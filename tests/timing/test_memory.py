@@ -53,9 +53,8 @@ def test_memory_that_the_imports_freed_is_not_reused_unseen():
     assert int(run_python(AFTER_FREEING).last_line) == pytest.approx(50e6, rel=0.1)
 
 
-@pytest.mark.parametrize("field", ["peak_wset", "peak_rss"])
-def test_the_peak_on_windows_is_read_from_old_and_new_psutil(field, monkeypatch):
-    readings = (SimpleNamespace(rss=100, **{field: peak}) for peak in (100, 100, 100, 170))
+def test_the_peak_on_windows_is_read_from_psutil(monkeypatch):
+    readings = (SimpleNamespace(rss=100, peak_wset=peak) for peak in (100, 100, 100, 170))
     with monkeypatch.context() as patch:
         patch.setattr("psutil.Process", lambda: SimpleNamespace(memory_info=readings.__next__))
         patch.setattr(memory, "sys", SimpleNamespace(platform="win32"))

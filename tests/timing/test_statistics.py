@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from loaderlab import compare
 from loaderlab.timing.rounds import order
@@ -46,6 +47,17 @@ def test_identical_versions_have_no_winner(trouble):
 def test_a_planted_gain_is_found(trouble):
     verdicts = [Machine(seed, **trouble).compare(0.005, 0.004).verdict("new") for seed in range(15)]
     assert verdicts.count("faster") >= 14
+
+
+@pytest.mark.parametrize("rounds", [2, 3, 4, 5, 6, 7, 9, 17, 60, 400])
+def test_the_interval_agrees_with_scipy(rounds):
+    ratios = np.sort(np.random.default_rng(rounds).lognormal(0, 0.2, rounds))
+    if rounds < 6:
+        ends = np.exp(stats.ttest_1samp(np.log(ratios), 0).confidence_interval())
+        wanted = min(ends[0], ratios[0]), max(ends[1], ratios[-1])
+    else:
+        wanted = stats.quantile_test(ratios).confidence_interval()
+    assert interval(ratios)[::2] == pytest.approx(tuple(wanted))
 
 
 @pytest.mark.parametrize("rounds", [3, 4, 5, 6, 9, 17, 60])

@@ -1,0 +1,104 @@
+"""The rows of a report: one comparison on one kind of data, across machines."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..timing.statistics import MARGIN
+from .catalogue import FINDINGS
+from .machines import Machine
+from .results import Conditions, Measurement
+
+DIFFERENT, HELD = "answer not the same", "held"
+# The outcome for each verdict that is not "held". The worst come first.
+OUTCOMES = {
+    "not the same": DIFFERENT,
+    "reversed": "reversed",
+    "slower": "reversed",
+    "not reproduced": "did not hold",
+    "no difference": "did not hold",
+    "inconclusive": "inconclusive",
+    "faster": HELD,
+}
+
+
+def outcome(measurement: Measurement) -> str:
+    """A faster way to a wrong answer has not held."""
+    if measurement.same == "not the same":
+        return DIFFERENT
+    return OUTCOMES.get(measurement.verdict, HELD)
+
+
+class Group(NamedTuple):
+    """Machines that did the same work, so that their figures can be pooled.
+
+    Attributes:
+        results: Each machine with its measurement, the largest speed-up first.
+        speedups: The speed-ups of those whose answer was right, in the same order.
+    """
+
+    conditions: Conditions
+    results: list[tuple[Machine, Measurement]]
+    speedups: list[float]
+
+    def median(self) -> float:
+        return statistics.median(self.speedups)
+
+
+class Row:
+    """One comparison, with one measurement from each machine that made it.
+
+    Attributes:
+        first: Any of the measurements, for the names that they share.
+        finding: Its entry in course.toml, or None if it is not on the scoreboard.
+        outcomes: The machines that had each outcome, the worst outcome first.
+        worst: The first of those outcomes.
+        failed: The machines on which the lesson failed before this comparison.
+        failed_later: Those on which it failed afterwards.
+        groups: The measurements by their conditions, the largest group first.
+    """
+
+    def __init__(self, results: dict[Machine, Measurement], machines: Sequence[Machine]) -> None:
+        self.results = results
+        self.first = first = next(iter(results.values()))
+        self.finding = FINDINGS.get(first.key)
+        self.outcomes = {
+            name: those
+            for name in OUTCOMES.values()
+            if (those := [machine for machine in results if outcome(results[machine]) == name])
+        }
+        self.worst = next(iter(self.outcomes))
+        # A run on the reader's own images also makes comparisons on the sample.
+        runs = {(first.lesson, first.own_images), (first.lesson, True)}
+        self.failed = [m for m in machines if m not in results and runs.intersection(m.failed)]
+        self.failed_later = [machine for machine in results if results[machine].lesson_failed]
+        groups: dict[Conditions, Group] = {}
+        for machine, result in sorted(results.items(), key=lambda item: -item[1].speedup.mid):
+            group = groups.setdefault(result.conditions, Group(result.conditions, [], []))
+            group.results.append((machine, result))
+            if outcome(result) != DIFFERENT:
+                group.speedups.append(result.speedup.mid)
+        self.groups = sorted(groups.values(), key=lambda group: -len(group.results))
+        shown = [1 / MARGIN, MARGIN, *(end for each in results.values() for end in each.speedup)]
+        if isinstance(first.reported, int | float):
+            shown.append(first.reported)
+        self._low, self._high = min(shown), max(shown)
+
+    def place(self, value: float) -> float:
+        """Where a speed-up lies along the row's logarithmic axis, in percent."""
+        return round(4 + 92 * math.log(value / self._low, self._high / self._low), 2)
+
+
+def rows(machines: Sequence[Machine]) -> list[Row]:
+    """Every comparison, from each machine's newest runs. Own images get separate rows."""
+    found: dict[tuple[object, ...], dict[Machine, Measurement]] = defaultdict(dict)
+    for machine in machines:
+        for run in machine.runs:
+            lessons = machine.lessons_used(run)
+            for result in run.measurements:
+                if result.lesson in lessons:
+                    key = result.key, result.baseline, result.own_images
+                    found[key].setdefault(machine, result)
+    return [Row(results, machines) for results in found.values()]
