@@ -7,7 +7,7 @@ python start.py check      is this machine ready?
 python start.py workshop DIR
 python start.py report FILE...
 python start.py pack IMAGES FOLDER
-python start.py diagnose SCRIPT [its arguments]
+python start.py diagnose -- COMMAND...
 python start.py site       build the static site
 python start.py refresh    rerun the notebooks and store their outputs
 """
@@ -15,6 +15,7 @@ python start.py refresh    rerun the notebooks and store their outputs
 from __future__ import annotations
 
 import hashlib
+import importlib.util
 import os
 import platform
 import shutil
@@ -138,7 +139,12 @@ def main(arguments: list[str]) -> int:
     set_up()
     # Stands in for activation. conda on Windows keeps its DLLs in Library/bin.
     folders = [str(VENV / name) for name in ("bin", "Scripts", "Library/bin")]
-    os.environ["PATH"] = os.pathsep.join([*folders, os.environ.get("PATH", "")])
+    path = os.environ.get("PATH", "")
+    os.environ["PATH"] = os.pathsep.join([*folders, path])
+    if arguments[0] == "diagnose":  # the job keeps its own Python, and its own build of torch
+        os.environ["PATH"] = os.pathsep.join([path, *folders])
+        if importlib.util.find_spec("torch"):
+            os.environ["LOADERLAB_PYTHON"] = sys.executable
     python = str(venv_python())
     if arguments[0] in PROJECT_COMMANDS:
         os.chdir(ROOT)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .system.installing import advice_on_missing_packages
 
 if TYPE_CHECKING:
-    from .diagnosis import diagnose
+    from .diagnosis.loop import diagnose
     from .images.reader import UnreadableImage, read_rgb
     from .images.scan import scan_images
     from .loader.image_loader import image_loader
@@ -27,7 +27,7 @@ _MODULES = {
     "UnreadableImage": ".images.reader",
     "by_value": ".system.pickling",
     "compare": ".timing.compare",
-    "diagnose": ".diagnosis",
+    "diagnose": ".diagnosis.loop",
     "different": ".timing.sameness",
     "exact": ".timing.sameness",
     "image_loader": ".loader.image_loader",

@@ -60,14 +60,21 @@ def _parser() -> argparse.ArgumentParser:
 
     diagnose = commands.add_parser(
         "diagnose",
-        help="watch a training script, and show where its loading time goes",
-        usage="%(prog)s [-h] [--seconds N] SCRIPT [its arguments]",
+        help="watch a training job, and show where its loading time goes",
+        usage="%(prog)s [-h] [--seconds N] [--out FILE] [--against FILE] -- COMMAND...\n"
+        "       %(prog)s [the same options] SCRIPT [its arguments]",
     )
     diagnose.add_argument(
-        "--seconds", type=float, metavar="N", default=20, help="to watch for; default: %(default)s"
+        "--seconds",
+        type=float,
+        metavar="N",
+        default=20,
+        help="of steady loop; default: %(default)s",
     )
+    diagnose.add_argument("--out", type=_path, metavar="FILE", help="save the report as JSON")
+    diagnose.add_argument("--against", type=_path, metavar="FILE", help="an earlier --out")
     diagnose.add_argument(
-        "words", nargs=argparse.PARSER, metavar="SCRIPT", help="what follows it is passed on to it"
+        "words", nargs=argparse.REMAINDER, metavar="COMMAND", help="such as: -- torchrun train.py"
     )
     return parser
 
@@ -78,7 +85,7 @@ def _run_command(options: argparse.Namespace, extra: list[str]) -> int:
         case "diagnose":
             from .diagnose import diagnose
 
-            return diagnose(options.words, options.seconds)
+            return diagnose(options.words, options.seconds, options.out, options.against)
         case "pack":
             from .pack import pack
 

@@ -1,5 +1,5 @@
-"""diagnose: where a loader's time goes, what to try, and whether the job waits for its data."""
+"""diagnose: where a loader's time goes, what to try, and whether the job waits for its data.
 
-from .loop import diagnose
-
-__all__ = ["diagnose"]
+`probe` runs inside the job and writes a recording. `job` and `loop` run a command or a loader with
+it. The other modules are passes over the recording, which end in `report` or `job_report`.
+"""

@@ -8,47 +8,71 @@ from time import perf_counter
 from typing import Any
 
 from ..timing.clocks import synchronised
-from .watch import Watch
+
+Step = Callable[[Any], Any]
 
 
-def _mean_seconds(timed: Callable[[], float], group: int, duration: float) -> tuple[float, int]:
-    """Call it in whole groups, since workers deliver a batch each at about the same moment."""
-    end, times = perf_counter() + duration, [timed()]
-    while len(times) % group or perf_counter() < end:
-        times.append(timed())
-    return fmean(times), len(times)
+class Replay:
+    """Takes turns between the two, until the batches end.
 
+    Args:
+        batches: The real ones.
+        step: What to call with each.
+        overhead: Gives the seconds that watching the loader has cost so far.
+    """
 
-def replay(
-    batches: Iterator[Any], step: Callable[[Any], Any], watch: Watch, budget: float
-) -> tuple[list[float], float]:
-    """Take turns until the batches end. Returns each round's gain, and the seconds of one step."""
+    def __init__(self, batches: Iterator[Any], step: Step, overhead: Callable[[], float]) -> None:
+        self.gains: list[float] = []  # of each round
+        self.step_seconds = 0.0
+        self.overlaps = False  # whether the step returns long before its work is done
+        self._batches = batches
+        self._step = step
+        self._overhead = overhead
+        self._kept = self._batch = None
 
-    def stepped(batch: Any) -> float:
-        start = perf_counter()
-        step(batch)
-        clock = synchronised(perf_counter)  # only now, since the step may be the GPU's first work
-        return clock() - start
+    def warm_up(self) -> None:
+        with suppress(StopIteration):
+            self._batch = next(self._batches)
+            self._kept = copy.deepcopy(self._batch)
+            self._replay(0)
 
-    def replayed() -> float:
-        return stepped(copy.deepcopy(kept))  # since a step may change its batch in place
+    def run(self, budget: float, workers: int, prefetched: int) -> None:
+        with suppress(StopIteration):
+            while self.step_seconds:
+                count = self._replay(budget / 32)
+                # Workers got ahead meanwhile. Use that up, or those batches would look free.
+                steps = count / self.gains[-1] if self.gains else count
+                ahead = min(prefetched, round(steps))
+                for _ in range(ahead):
+                    self._batch = next(self._batches)
+                if ahead:
+                    self._real(min(ahead, workers), 0)
+                self.gains.append(self._real(workers or 1, budget / 10) / self.step_seconds)
 
-    def real() -> float:
-        before = watch.waited
-        return stepped(next(batches)) + watch.waited - before
+    def _replay(self, duration: float) -> int:
+        """Time the step with no loading. Returns how many were taken."""
+        end, times = perf_counter() + duration, list[float]()
+        while not times or perf_counter() < end:
+            batch = copy.deepcopy(self._kept)  # a step may change its batch in place
+            start = perf_counter()
+            self._step(batch)
+            returned = perf_counter()
+            times.append(synchronised(perf_counter)() - start)  # it may be the GPU's first work
+            self.overlaps = returned - start < times[-1] / 2
+        self.step_seconds = fmean(times)
+        return len(times)
 
-    gains: list[float] = []
-    step_seconds = 0.0
-    with suppress(StopIteration):
-        kept = next(batches)
-        step_seconds, group = replayed(), watch.worker_count or 1
+    def _real(self, group: int, duration: float) -> float:
+        """The seconds for a step and a load. A GPU is awaited only at the end, as in training.
+
+        It goes in whole groups, since workers deliver a batch each at about the same moment.
+        """
+        start, count = perf_counter() - self._overhead(), 0
+        end = perf_counter() + duration
         while True:
-            step_seconds, steps = _mean_seconds(replayed, 1, budget / 32)
-            # Workers got ahead during the replay. Use that up, or those batches would look free.
-            ahead = min(watch.prefetched, round(steps / gains[-1]) if gains else steps)
-            for _ in range(ahead):
-                next(batches)
-            for _ in range(min(ahead, group)):
-                real()
-            gains.append(_mean_seconds(real, group, budget / 10)[0] / step_seconds)
-    return gains, step_seconds
+            self._step(self._batch)
+            self._batch = next(self._batches)  # after the step, so that every load can overlap one
+            count += 1
+            is_long = perf_counter() >= end or count * self.step_seconds >= duration
+            if is_long and count % group == 0:
+                return max(synchronised(perf_counter)() - self._overhead() - start, 1e-9) / count

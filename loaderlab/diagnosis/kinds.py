@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .functions import NOT_LIBRARIES, library_of
+from .probe.functions import NOT_LIBRARIES, library_of
 
 
 class Kind(NamedTuple):
@@ -13,8 +13,42 @@ class Kind(NamedTuple):
     pattern: str  # searched for in the names of the functions that are running, outermost first
     lesson: str
     advice: str
+    tips: tuple[tuple[str, str], ...] = ()  # more advice, each with what must be true of the input
 
 
+LARGER, TWICE_AS_WIDE = "larger than the sample", "twice as wide as the sample"
+ON_PILLOW = "a Pillow image"
+SHRINK_FIRST = LARGER, "The cost follows the number of pixels, so crop or shrink the image first."
+IN_BATCHES = "Applying it to whole batches, on the GPU if you have one, takes it out of the loader."
+
+
+UNUSED_COLUMN = Kind(
+    "decoding JPEG in a table's column",
+    r"\bdatasets\.features\S*decode_example.*JpegImageFile\.load",
+    "15",
+    "Fetching a row decodes every image in it, and the samples have fewer. Keep only the "
+    "columns that you use, with select_columns.",
+)
+JPEG = Kind(
+    "decoding JPEG",
+    r"JpegImageFile\.load|decode_jpeg|jpeg\d?_decode|turbojpeg|loaderlab\.images\.jpeg",
+    "02",
+    "A faster decoder, or a cache of decoded pixels, helps at any size.",
+    (
+        (
+            TWICE_AS_WIDE,
+            "If the files are at least twice as wide as you need, decode them at a reduced size "
+            "(Pillow's draft) or store smaller copies.",
+        ),
+    ),
+)
+ELSEWHERE = Kind(
+    "waiting for other threads or processes",
+    r"\b(_thread:lock\.acquire|threading:\w+\.(wait|join)|subprocess|multiprocessing\.conn)",
+    "08",
+    "The work is done elsewhere, where diagnose cannot see it. Call that code directly to see "
+    "its lines.",
+)
 # The first that matches is taken, so a kind stands above those that it is built from.
 KINDS = [
     Kind(
@@ -24,20 +58,8 @@ KINDS = [
         "Each request waits for its reply. Send a batch's requests together, on threads in "
         "__getitems__, or read larger pieces, or keep a local copy.",
     ),
-    Kind(
-        "decoding JPEG in a table's column",
-        r"\bdatasets\.features\S*decode_example.*JpegImageFile\.load",
-        "15",
-        "Fetching a row decodes every image in it. Keep only the columns that you use, with "
-        "select_columns. If you do need the images, store them smaller.",
-    ),
-    Kind(
-        "decoding JPEG",
-        r"JpegImageFile\.load|decode_jpeg|jpeg\d?_decode|turbojpeg|loaderlab\.images\.jpeg",
-        "02",
-        "If the files are at least twice as wide as you need, decode them at a reduced size "
-        "(Pillow's draft) or store smaller copies. If not, try a faster decoder or a cache.",
-    ),
+    UNUSED_COLUMN,
+    JPEG,
     Kind(
         "decoding PNG",
         r"PngImageFile\.load|decode_png",
@@ -82,13 +104,7 @@ KINDS = [
         "A read costs every chunk that it touches. Slice the stored array before you convert it, "
         "and shape the chunks like your reads.",
     ),
-    Kind(
-        "waiting for other threads or processes",
-        r"\b(_thread:lock\.acquire|threading:\w+\.(wait|join)|subprocess|multiprocessing\.conn)",
-        "08",
-        "The work is done elsewhere, where diagnose cannot see it. Call that code directly to see "
-        "its lines.",
-    ),
+    ELSEWHERE,
     Kind("sleeping", r"\btime:sleep", "11", "Remove the pause, or overlap it by using workers."),
     Kind(
         "resampling or filtering a signal",
@@ -127,21 +143,29 @@ KINDS = [
         "changing colours",
         r"ColorJitter|adjust_|ImageEnhance|Brightness|HueSat|Equalize|CLAHE|Solarize",
         "03",
-        "The cost follows the number of pixels, so crop or shrink the image first.",
+        IN_BATCHES,
+        (SHRINK_FIRST,),
     ),
     Kind(
         "resizing",
         r"[rR]esize|:interpolate|[zZ]oom|thumbnail|geometry:resample",
         "03",
-        "The cost follows the size of the input, so crop first, or decode or store smaller images. "
-        "torchvision's v2 transforms resize uint8 tensors faster than Pillow does.",
+        "If the size is the same in every epoch, store the images at that size.",
+        (
+            (LARGER, "The cost follows the size of the input, so crop or decode less of it."),
+            (
+                ON_PILLOW,
+                "torchvision's v2 transforms resize uint8 tensors faster than Pillow does.",
+            ),
+        ),
     ),
     Kind(
         "filtering or warping an image",
         r"[bB]lur|[gG]aussian|Affine|:affine|[rR]otat|[wW]arp|[eE]lastic|grid_sample|remap|ndimage"
         r"|:Image\.(filter|transform)|skimage",
         "03",
-        "The cost follows the number of pixels, so crop or shrink the image first.",
+        IN_BATCHES,
+        (SHRINK_FIRST,),
     ),
     Kind(
         "converting to float and normalising",
@@ -154,7 +178,7 @@ KINDS = [
         "fetching rows from a table or database",
         r"(^|\s)_?(datasets|pyarrow|polars|sqlite3|lmdb|duckdb)\b",
         "15",
-        "Fetch only the columns that you use, as arrays, and a batch's rows in one call.",
+        "Fetch a batch's rows in one call, as arrays and not as Python objects.",
     ),
     Kind(
         "opening and reading files",

@@ -4,19 +4,19 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
-from operator import attrgetter
 from typing import NamedTuple
 
 from ..display.notes import note
-from ..display.units import counted, duration
+from ..display.units import counted, duration, megabytes
 from ..timing.statistics import Speedup
-from .findings import Finding, find_faults
-from .functions import short_name
-from .lines import Line
-from .samples import megabytes
-from .summary import Summary
-from .timer import COLLATING, LOADING, PASSING
-from .watch import Watch
+from .advice import Pace, what_to_try
+from .findings import Finding
+from .probe import events
+from .probe.events import COLLATING
+from .probe.functions import short_name
+from .probe.lines import Line, Where
+from .source import shown
+from .summary import PASSING, Part, Summary
 
 
 class Hotspot(NamedTuple):
@@ -50,7 +50,7 @@ class Diagnosis:
         seconds_per_sample: The time to choose, load and collate one sample, in one process.
         parts: The seconds that one batch spends in each part, such as "sampler" and "collating".
         hotspots: The costliest lines, as Hotspots.
-        findings: The faults of the workers, as Findings.
+        findings: The faults of the loader and its workers, as Findings.
 
     Example:
         >>> result = diagnose(loader)
@@ -78,94 +78,134 @@ class Diagnosis:
             bars(self._percentages, "share of a batch's time (%)", "Where the time goes")
 
 
-_wrapped = textwrap.TextWrapper(100).fill
+wrapped = textwrap.TextWrapper(100, break_long_words=False, break_on_hyphens=False).fill
 _indented = textwrap.TextWrapper(100, "  ", "  ", break_long_words=False).fill
 
 
-def _parts(summary: Summary, watch: Watch) -> Iterator[str]:
-    samples, seconds, counts = summary.samples, summary.seconds, summary.counts
-    each = (
+def fault_lines(findings: list[Finding]) -> Iterator[str]:
+    for fault, lesson, evidence in findings:
+        yield f"\nFault: {fault} (lesson {lesson})"
+        yield from map(_indented, evidence.split("\n"))
+
+
+def _parts(summary: Summary) -> Iterator[str]:
+    samples, seconds = summary.samples, summary.seconds
+    yield f"\nA batch takes {duration(seconds)} of work." + (
         f" That is {duration(seconds / samples)} for each of its {samples:.0f} samples."
         if samples
         else ""
     )
-    yield f"A batch takes {duration(seconds)} of work.{each}"
     for part, time in summary.parts.items():
         yield f"{time / seconds:6.0%}  {duration(time):>8}  {part}"
-    for seen in watch.workers[-1:]:
-        yield (
-            f"Loading and collating run in {counted(seen.count, 'worker')}. "
-            f"Starting workers takes {duration(watch.start_seconds)}, "
-            f"{'once' if seen.persistent else 'in every epoch'}.\n"
-            f"Each batch passes {counted(round(counts[COLLATING, 'tensors']), 'tensor')} and "
-            f"{megabytes(counts[COLLATING, 'bytes returned'])} to the main process."
+    if summary.delayed > 0.1 * seconds:
+        yield wrapped(
+            f"For {summary.delayed / seconds:.0%} of that time the work had no core to run on. "
+            "The shares of the lines leave that out."
         )
+
+
+def _workers(summary: Summary) -> Iterator[str]:
+    record = summary.record
+    if summary.unseen:
+        yield wrapped(
+            "diagnose could not see inside the workers, because they were started before it was. "
+            "Run the whole job with the command `loaderlab diagnose`."
+        )
+    elif starts := record.start_seconds():
+        often = "once" if record.persistent else "for every pass"
+        if record.persistent and len(starts) > 1:
+            often = "whenever the loader is built"
+        tensors = counted(round(summary.returned(COLLATING, "tensors")), "tensor")
+        size = megabytes(summary.returned(COLLATING, "bytes returned"))
+        yield (
+            f"Loading and collating run in {counted(record.workers, 'worker')}. "
+            f"Starting workers takes {duration(min(starts.values()))}, {often}.\n"
+            f"Each batch passes {tensors} and {size} to the main process."
+        )
+
+
+def _bytes(summary: Summary, loading: Part) -> Iterator[str]:
     # The traced batches may be of another size than the average, as an epoch's last batch is.
-    traced = counts[LOADING, "samples"] or samples or 1
-    read, returned = (counts[LOADING, name] / traced for name in ("bytes read", "bytes returned"))
-    reads = f"reads {megabytes(read)} from files and " if read > 1000 else ""
-    yield f"Loading a {'sample' if samples else 'batch'} {reads}returns {megabytes(returned)}."
+    counts = loading.trace.counts
+    traced = loading.samples or counts["results"] * (summary.samples or 1)
+    if counts["results"]:
+        read, returned = counts["bytes read"] / traced, counts["bytes returned"] / traced
+        reads = f"reads {megabytes(read)} from files and " if read > 1000 else ""
+        unit = "sample" if summary.samples else "batch"
+        yield f"Loading a {unit} {reads}returns {megabytes(returned)}."
 
 
-def _cache(summary: Summary, dataset_length: int) -> Iterator[str]:
-    counts, calls = summary.counts, summary.counts[LOADING, "calls"]
-    if counts[LOADING, "cut short"] and not calls:
+def _cache(summary: Summary, loading: Part) -> Iterator[str]:
+    counts = loading.trace.counts
+    length = max((start.dataset_length for start in summary.record.of(events.Start)), default=0)
+    if counts["cut short"] and not counts["calls"]:
         yield "The loading runs too many lines to follow them all, so those below are of its start."
     # Reading from a cache is not free either, so it cannot help a sample that is quick already.
-    elif dataset_length and summary.samples and summary.parts[LOADING] > 1e-4 * summary.samples:
-        by_sample = calls > 1.5 or summary.samples == 1
-        size = counts[LOADING, "bytes at a draw"] / max(calls, 1) if by_sample else 0
-        room = f", and would take about {megabytes(size * dataset_length)}" if size else ""
-        yield _wrapped(
+    elif length and counts["calls"] and loading.seconds > 1e-4 * summary.samples > 0:
+        by_sample = loading.in_a_batch(counts["calls"]) > 1.5 or summary.samples == 1
+        size = counts["bytes at a draw"] / counts["calls"] if by_sample else 0
+        room = f", and would take about {megabytes(size * length)}" if size else ""
+        yield wrapped(
             f"Of a sample's loading time, {summary.cacheable:.0%} comes before any random step, "
             f"such as augmentation. A cache (lesson 06) could save only that part{room}."
         )
 
 
-def _under_a_line(summary: Summary, line: Line | str) -> Iterator[str]:
-    for work, share in summary.shares(lambda work: work, line)[:6]:
-        if share >= 0.02:
-            details = f"{work.transform}, {summary.functions.get(work, '')}".strip(", ")
-            yield f"{share:12.0%}  {work.kind.name}: {details}".removesuffix(": ")
+def _costliest_lines(summary: Summary) -> list[tuple[Where, float]]:
+    shares = summary.shares(lambda work: work.line)[:5]
+    return [(line, share) for line, share in shares if share >= 0.03]
 
 
-def _advice(summary: Summary, watch: Watch) -> Iterator[str]:
-    for kind, share in summary.shares(attrgetter("kind"))[:3]:
-        if share >= 0.12:
-            yield f"For {kind.name} ({share:.0%}, lesson {kind.lesson}): {kind.advice}"
-    # Workers cannot help with batches that cost less to load than to pass on.
-    if not (watch.workers or watch.opaque) and summary.parts[LOADING] > 0.005:
-        yield "Workers (num_workers, lesson 08) could load several batches while the step runs."
+def _name(line: Where) -> str:
+    return shown(line) if isinstance(line, Line) else short_name(line)
+
+
+def _lines(summary: Summary) -> Iterator[str]:
+    if not summary.has_enough_traces():
+        yield "\nThere is too little data to say which lines take the time. Watch for longer."
+        return
+    calls = summary.loading.trace.counts["calls"] if summary.loading else 0
+    seen = f", from {counted(calls, 'traced call')} of the dataset" if not summary.opaque else ""
+    yield f"\nWhere the time goes{seen}:"
+    for line, share in _costliest_lines(summary):
+        yield f"{share:6.0%}  {_name(line)[:120]}"
+        for work, part in summary.shares(lambda work: work, line)[:6]:
+            if part >= 0.02:
+                details = f"{work.given}, {summary.functions.get(work, '')}".strip(", ")
+                yield f"{part:12.0%}  {work.kind.name}: {details}".removesuffix(": ")
+
+
+def _hotspots(summary: Summary) -> Iterator[Hotspot]:
+    for line, share in _costliest_lines(summary):
+        kind = summary.shares(lambda work: work.kind.name, line)[0][0]
+        yield Hotspot(_name(line), share, (summary.runs[line] or 1) / (summary.samples or 1), kind)
 
 
 def make_diagnosis(
-    watch: Watch,
     summary: Summary,
-    step_seconds: float,
+    findings: list[Finding],
+    pace: Pace,
     verdict: str,
     gain: Speedup | None,
     input_bound: bool | None,
 ) -> Diagnosis:
     """`verdict` opens the text, and says whether the job waits for its data."""
-    total, samples = summary.seconds, summary.samples or 1
-    findings = find_faults(watch, max(total / (watch.worker_count or 1), step_seconds))
-    hotspots, lines = [], [_wrapped(verdict)]
-    for fault, lesson, evidence in findings:
-        lines += ["", f"Fault: {fault} (lesson {lesson})", *map(_indented, evidence.split("\n"))]
-    if watch.batches:
-        lines += ["", *_parts(summary, watch), *_cache(summary, watch.dataset_length)]
-        lines += ["", "Where the time goes:"]
-        for line, share in summary.shares(attrgetter("line"))[:5]:
-            if share >= 0.03:
-                name = str(line) if isinstance(line, Line) else short_name(line)
-                kind = summary.shares(attrgetter("kind.name"), line)[0][0]
-                hotspots.append(Hotspot(name, share, (summary.runs[line] or 1) / samples, kind))
-                lines += [f"{share:6.0%}  {name[:120]}", *_under_a_line(summary, line)]
-        advice = ["-" + _indented(text)[1:] for text in _advice(summary, watch)]
-        if advice and input_bound is not False:
-            lines += ["", "What to try:", *advice]
-    bars = {name: round(100 * share) for name, share in summary.shares(attrgetter("kind.name"))[:5]}
-    seconds = (total - summary.parts.get(PASSING, 0)) / samples
+    lines = [wrapped(verdict), *fault_lines(findings)]
+    if summary.record.batches and summary.seconds:
+        lines += [*_parts(summary), *_workers(summary)]
+        if summary.loading:
+            lines += [*_bytes(summary, summary.loading), *_cache(summary, summary.loading)]
+        lines += _lines(summary)
+        if input_bound is not False and (advice := what_to_try(summary, pace)):
+            lines += ["\nWhat to try:", *("-" + _indented(text)[1:] for text in advice)]
+    kinds = summary.shares(lambda work: work.kind.name)[:5]
     return Diagnosis(
-        input_bound, gain, seconds, summary.parts, hotspots, findings, "\n".join(lines), bars
+        input_bound,
+        gain,
+        (summary.seconds - summary.parts.get(PASSING, 0)) / (summary.samples or 1),
+        summary.parts,
+        list(_hotspots(summary)),
+        findings,
+        "\n".join(lines),
+        {name: round(100 * share) for name, share in kinds},
     )

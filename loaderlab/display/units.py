@@ -32,6 +32,10 @@ def claim(reported: float | str | None) -> str:
     return "-" if reported is None else reported if isinstance(reported, str) else ratio(reported)
 
 
+def megabytes(count: float) -> str:
+    return f"{three_figures(count / 1e6)} MB" if count >= 1e4 else f"{count:,.0f} bytes"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

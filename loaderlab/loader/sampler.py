@@ -5,7 +5,7 @@ from typing import cast
 
 import numpy as np
 import torch
-from torch.utils.data import DistributedSampler, Sampler
+from torch.utils.data import Dataset, DistributedSampler, Sampler
 
 from . import ranks
 from .epochs import Epochs
@@ -107,7 +107,7 @@ class UnsharedSampler(EpochSampler, DistributedSampler[int]):
     ) -> None:
         super().__init__(image_count, given, train, seed)
         # What a trainer may ask of a DistributedSampler.
-        self.dataset = getattr(given, "dataset", range(image_count))
+        self.dataset = getattr(given, "dataset", cast(Dataset, range(image_count)))
         self.num_replicas = getattr(given, "num_replicas", 1)
         self.rank = getattr(given, "rank", 0)
         self.num_samples = getattr(given, "num_samples", image_count)

@@ -12,7 +12,7 @@ from nbclient import NotebookClient
 from torch.utils.data import DataLoader, IterableDataset
 
 from loaderlab import diagnose
-from loaderlab.diagnosis.samples import contents, data_bytes, fingerprint
+from loaderlab.diagnosis.probe.samples import contents, data_bytes, fingerprint
 
 VALUES = np.random.default_rng(0).random(400_000)
 

@@ -68,23 +68,6 @@ def test_an_endless_script_is_stopped_and_reported(method, start_script):
     assert "train.py:10  time.sleep(0.01)" in train and "What to try" in train
 
 
-def test_python_does_not_exit_while_a_stopped_loader_is_releasing_its_locks(start_script):
-    busy_machine = """
-import atexit, threading
-
-def run_and_end_late(thread, run=threading.Thread.run):
-    run(thread)
-    time.sleep(0.05)
-
-if __name__ == "__main__":
-    threading.Thread.run = run_and_end_late
-    atexit.register(lambda: print("threads at the exit:", threading.active_count()))
-"""
-    child = start_script(START + busy_machine + TRAINING, METHODS[-1])
-    output, _ = child.communicate(timeout=200)
-    assert output.splitlines()[-1] == "threads at the exit: 1"
-
-
 def test_a_script_that_ends_early_gets_its_own_batches_and_status(start_script):
     source = """
 class Doubling(DataLoader):

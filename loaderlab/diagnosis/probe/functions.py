@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from .lines import instructions
+
 NOT_LIBRARIES = sys.stdlib_module_names | {"__main__"}
 
 
@@ -37,9 +39,22 @@ def name_of(value: Any) -> str:
     return f"{module}:{value.__qualname__}"
 
 
+def running_function(frame: FrameType) -> str:
+    """The name of the Python function that this frame runs."""
+    code, module = frame.f_code, frame.f_globals.get("__name__")
+    if sys.version_info >= (3, 11):
+        return f"{module}:{code.co_qualname}"
+    # Before that, the code does not know its class.
+    owner = frame.f_locals.get("self") if code.co_varnames[:1] == ("self",) else None
+    for cls in type(owner).__mro__:
+        if cls.__module__ == module and code.co_name in vars(cls):
+            return f"{module}:{cls.__qualname__}.{code.co_name}"
+    return f"{module}:{code.co_name}"
+
+
 @functools.lru_cache(1024)
 def _instructions(code: CodeType, line: int) -> list[dis.Instruction]:
-    return [each for each in dis.get_instructions(code) if each.positions.lineno == line]  # type: ignore
+    return [instruction for number, instruction in instructions(code) if number == line]
 
 
 def _values_on_line(frame: FrameType) -> Iterator[Any]:
@@ -70,8 +85,10 @@ def compiled_objects(frame: FrameType) -> Iterator[str]:
         ):
             name = name_of(value)
         else:
-            cls: Any = value if isinstance(value, type) else type(value)
-            if inspect.isfunction(cls.__init__) or issubclass(cls, np.generic):
+            cls = value if isinstance(value, type) else type(value)
+            if inspect.isfunction(inspect.getattr_static(cls, "__init__")) or issubclass(
+                cls, np.generic
+            ):
                 continue
             name = name_of(cls)
         if library_of(name) not in NOT_LIBRARIES:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from torch.utils.data import Dataset
 
-from .lines import Line, assignments, is_own_function
-from .samples import ARRAYS, CONTAINERS, entries, variables_of
+from .lines import Where, assignments, is_own_function
+from .samples import CONTAINERS, entries, is_array, variables_of
 
 MOST_OBJECTS = 10_000
 SKIPPED = str, bytes, int, float, ModuleType, FrameType
@@ -21,9 +21,9 @@ SKIPPED = str, bytes, int, float, ModuleType, FrameType
 class Attribute(NamedTuple):
     """An object, and the attribute or variable through which the user would reach it."""
 
-    value: Any
+    value: object
     name: str
-    place: Line | str  # the line that sets it, or else its name
+    place: Where  # the line that sets it, or else its name
 
 
 def _members(parent: Attribute) -> Iterator[Attribute]:
@@ -35,7 +35,7 @@ def _members(parent: Attribute) -> Iterator[Attribute]:
     elif isinstance(value, CONTAINERS):
         for member in islice(entries(value), 30):
             yield Attribute(member, *inherited)
-    elif not isinstance(value, ARRAYS):
+    elif not is_array(value):
         lines = assignments(type(value))  # type: ignore[arg-type]
         for name, member in variables_of(value).items():
             if name in lines or isinstance(value, Dataset):

@@ -1,5 +1,8 @@
 """Look inside a sample or a batch: its arrays, its size and its fingerprint."""
 
+import math
+import sys
+import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -7,14 +10,19 @@ from typing import Any
 
 import numpy as np
 import torch
-import xxhash
-from PIL import Image
 
-from ..display.units import three_figures
-
-ARRAYS = np.ndarray, torch.Tensor, Image.Image
 CONTAINERS = list, tuple, dict, set, deque
 NUMBERS = int, float, np.number
+SMALLEST_PICTURE = 8  # pixels on a side
+
+
+def is_image(value: object) -> bool:
+    """There can be no Pillow image unless the job has imported Pillow."""
+    return isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
+def is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray | torch.Tensor) or is_image(value)
 
 
 def entries(container: Any) -> Iterable[Any]:
@@ -32,21 +40,26 @@ def variables_of(value: Any) -> dict[str, Any]:
 def contents(value: Any, depth: int = 5) -> Iterator[Any]:
     """The value and everything nested in it. A list of numbers counts as one value."""
     yield value
-    if depth and not isinstance(value, ARRAYS) and not _is_numbers(value):
+    if depth and not is_array(value) and not _is_numbers(value):
         for entry in entries(value if isinstance(value, CONTAINERS) else variables_of(value)):
             yield from contents(entry, depth - 1)
 
 
 def _is_numbers(value: Any) -> bool:
-    return type(value) is list and bool(value) and isinstance(value[0], NUMBERS)
+    """A long list is judged by its ends."""
+    if type(value) is not list or not value:
+        return False
+    return all(isinstance(entry, NUMBERS) for entry in (*value[:8], value[-1]))
 
 
 def data_bytes(value: Any) -> int:
     """The size of the data in one value, without what is nested in it."""
-    if isinstance(value, Image.Image):
+    if is_image(value):
         return value.width * value.height * len(value.getbands())
-    if isinstance(value, ARRAYS):
-        return value.itemsize * (value.numel() if torch.is_tensor(value) else value.size)  # type: ignore
+    if isinstance(value, torch.Tensor):
+        return value.element_size() * value.numel()
+    if isinstance(value, np.ndarray):
+        return value.nbytes
     if isinstance(value, str | bytes):
         return len(value)
     if _is_numbers(value):
@@ -65,28 +78,42 @@ def memory_of(container: Any, most: float) -> float:
     return total * len(container) / len(first)
 
 
-def megabytes(count: float) -> str:
-    return f"{three_figures(count / 1e6)} MB" if count >= 1e4 else f"{count:,.0f} bytes"
+def pixel_count(value: Any) -> int:
+    """Of an image, or of an array that could be one. Otherwise 0."""
+    if not is_array(value) or getattr(value, "is_nested", False):
+        return 0
+    sides = sorted(value.size if is_image(value) else value.shape)[-2:]
+    return math.prod(sides) if len(sides) == 2 and sides[0] >= SMALLEST_PICTURE else 0
 
 
 def describe(array: Any) -> str:
     """The size and type of an image or array, such as "3x224x224 float32"."""
-    if isinstance(array, Image.Image):
+    if is_image(array):
         return f"{array.width}x{array.height} {array.mode} image"
     return "x".join(map(str, array.shape)) + " " + str(array.dtype).removeprefix("torch.")
+
+
+def spread(array: Any) -> np.ndarray:
+    """About a thousand of an array's values, which is enough to recognise it, and much quicker."""
+    if is_image(array):  # one whose file is still open would be decoded, which would change it
+        array = np.asarray(array.size if getattr(array, "fp", None) else array)
+    step = math.prod(array.shape) // 1000 | 1  # odd, so that it does not keep to one column
+    if isinstance(array, torch.Tensor):
+        return array.detach().to_dense().flatten()[::step].double().numpy(force=True)
+    return array.flat[::step]
+
+
+def checksum(array: np.ndarray) -> int:
+    return zlib.crc32(array.tobytes())
 
 
 def fingerprint(sample: Any) -> tuple[int, ...]:
     """One number for each value in a sample. A whole number stands for itself."""
     numbers = []
     for value in filter(data_bytes, islice(contents(sample), 50)):
-        if torch.is_tensor(value):  # a spread of its values is enough, and much quicker
-            value = (
-                value.to_dense().flatten()[:: value.numel() // 999 + 1].double().numpy(force=True)
-            )
-        array = np.asarray(value)
+        array = spread(value) if is_array(value) else np.asarray(value)
         if array.size == 1 and array.dtype.kind in "iuf" and array.item() % 1 == 0:
             numbers.append(int(array.item()))
         else:
-            numbers.append(xxhash.xxh3_64_intdigest(array.tobytes()))
+            numbers.append(checksum(array))
     return tuple(numbers)

@@ -2,14 +2,15 @@
 
 import pickle
 import random
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
-import xxhash
 
 from .attributes import Attribute, attributes
+from .lines import Where
 
 GENERATORS = random.Random, np.random.RandomState, np.random.Generator, torch.Generator
 
@@ -23,9 +24,12 @@ def generators_of(dataset: Any) -> list[Attribute]:
 
 
 def _state(generator: Any) -> int:
+    """The tracer asks often, so each kind is read in its quickest way."""
     if isinstance(generator, torch.Generator):
-        generator = generator.get_state().numpy()
-    return xxhash.xxh3_64_intdigest(pickle.dumps(generator))
+        return zlib.crc32(generator.get_state().numpy().data)
+    if isinstance(generator, random.Random):
+        return hash(generator.getstate()[1])
+    return zlib.crc32(pickle.dumps(generator))
 
 
 class Draws:
@@ -35,10 +39,10 @@ class Draws:
     common drew the same numbers.
     """
 
-    def __init__(self, generators: Sequence[Attribute], seen: set[tuple[Any, int, int]]) -> None:
+    def __init__(self, generators: Sequence[Attribute], seen: set[tuple[Where, int, int]]) -> None:
         self.first = [(found.place, found.value, _state(found.value)) for found in generators]
         self.seen = seen
-        self.last: set[Any] = set()
+        self.last: set[tuple[Where, int, int]] = set()
 
     def happened(self) -> bool:
         """Whether any generator has been used since the last call."""

@@ -1,0 +1,262 @@
+"""Watch one loader from the process that loops over it."""
+
+import inspect
+import io
+import os
+import platform
+import threading
+import weakref
+from collections import deque
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader, IterableDataset
+
+from . import counters, device, events, snapshots
+from .attributes import attributes
+from .effort import Effort
+from .events import BATCH, END, OPEN, OTHER, RECEIVING, SAMPLER
+from .fetching import FIRST_CREDIT, Fetching, Ticket, WatchedCollate, count_result
+from .lines import Where, own_lines
+from .recorder import Recorder
+from .timer import IDLE, Inspection, Timer
+
+ORDER_LENGTH = 12
+MOST_PASSES = 8  # that are checked for their order, and for changes to the dataset
+
+
+def length_of(value: Any) -> int:
+    """0 if it has none."""
+    with suppress(Exception):
+        return len(value)
+    return 0
+
+
+def known_batches(loader: DataLoader) -> int:
+    """0 unless PyTorch's own code can say. A user's sampler may work hard to learn its length."""
+    sampler = loader.sampler if loader.batch_sampler is None else loader.batch_sampler
+    samplers = sampler, getattr(sampler, "sampler", sampler)
+    is_plain = all(type(each).__module__.startswith("torch.utils.data") for each in samplers)
+    return length_of(sampler) if is_plain else 0
+
+
+def _first_array(batch: Any) -> Any:
+    for _ in range(4):
+        if isinstance(batch, np.ndarray | torch.Tensor):
+            return batch
+        if not isinstance(batch, list | tuple | Mapping) or not batch:
+            break
+        batch = next(iter(batch.values() if isinstance(batch, Mapping) else batch))
+    return None
+
+
+class Watch:
+    """`allowance` is the seconds that tracing may add to one part of one batch.
+
+    Attributes:
+        batches: How many the loop has taken.
+        has_workers: Whether any have been started.
+        overhead: The seconds that watching has added to the loop's waits.
+    """
+
+    def __init__(self, recorder: Recorder, loader: events.Loader, allowance: float) -> None:
+        self.recorder = recorder
+        self.batches = 0
+        self.overhead = 0.0
+        self.has_workers = False
+        self._id = loader.loader
+        self._allowance = allowance
+        self._effort = Effort(recorder, self._id, allowance, FIRST_CREDIT)
+        self._inner_batches = self._passes = self._starts = 0
+        self._fetching: Fetching | None = None
+        self._order: list[int] | None = None
+        self._recent: deque[weakref.ref[Any]] = deque(maxlen=4)  # an array of each batch
+        self._idle_times: device.IdleTimes | None = None
+        self._workers: _Workers | None = None
+        self._sighted: set[tuple[str, str]] = set()
+        recorder.add(loader)
+
+    def wait(self, kind: str, call: Callable[[], Any], part: str, traced: bool = True) -> Any:
+        """Make the loop's call, and record the wait. `part` is for time that no inner timer has."""
+        began, inner_before, mark = perf_counter(), self._inner_batches, None
+        timer, details = Timer(part, self), {}
+        with Inspection():
+            if traced and part == OTHER:
+                timer = Timer(part, self, self._effort.tracer(needed=not self.batches))
+            mark = self._idle_times and self._idle_times.mark()
+        result, cold = None, not self.batches
+        try:
+            with timer:
+                result = call()
+            return result
+        except StopIteration:
+            kind = END
+            raise
+        except BaseException:
+            kind = events.STOP
+            raise
+        finally:
+            with Inspection():
+                details = self._after_wait(kind, timer, result)
+                details["inner_batches"] = self._inner_batches - inner_before
+            with Inspection():
+                if part == OTHER:
+                    self._effort.record(timer, cold)
+                for idle in (
+                    self._idle_times.end_wait(began, mark) if self._idle_times and mark else ()
+                ):
+                    self.recorder.add(idle)
+            on_main_thread = threading.current_thread() is threading.main_thread()
+            ended = perf_counter()
+            self.overhead += ended - began - timer.total
+            times = began, ended, timer.total
+            self.recorder.add(events.Wait(self._id, kind, *times, on_main_thread, **details))
+
+    def _after_wait(self, kind: str, timer: Timer, batch: object) -> dict[str, Any]:
+        """Returns the fields of the Wait that depend on its kind."""
+        if kind == OPEN:
+            self._passes += 1
+            return {"line": next(own_lines(inspect.currentframe()), "")}
+        if kind != BATCH:
+            return {}
+        self.batches += 1
+        if self.batches.bit_count() == 1:
+            self._note_setting()
+        if self._workers and self._passes <= MOST_PASSES:
+            for name, place in self._workers.changes(self._passes):
+                self.sight(events.CHANGED_IN_LOOP, name, place)
+        count_result(timer, batch)
+        array = _first_array(batch)
+        if array is not None:
+            self._recent.append(weakref.ref(array))
+        return {
+            "rows": length_of(array),
+            "holds_old_batches": bool(self._recent) and self._recent[0]() is not None,
+            "gradients": torch.is_grad_enabled(),
+        }
+
+    def _note_setting(self) -> None:
+        group = torch.distributed.is_available() and torch.distributed.is_initialized()
+        setting = events.Setting(
+            torch.distributed.get_rank() if group else None,
+            device.device_name(),
+            f"Python {platform.python_version()}, torch {torch.__version__}",
+            counters.allowed_cores(),
+            len(counters.busy_threads()),
+        )
+        self.recorder.add(setting)
+        if self._idle_times is None and (card := device.card_in_use()) is not None:
+            self._idle_times = device.IdleTimes(card)
+
+    def sight(self, what: str, name: str = "", place: Where = "") -> None:
+        if (what, name) not in self._sighted:
+            self._sighted.add((what, name))
+            self.recorder.add(events.Sighting(self._id, what, name, place))
+
+    def start(self, loader: DataLoader, collate_fn: Callable[[Any], Any]) -> WatchedCollate:
+        """PyTorch is making an iterator. Returns what it should use as its collate_fn."""
+        workers, stream = loader.num_workers, isinstance(loader.dataset, IterableDataset)
+        self._starts += 1
+        thorough = self._starts <= 2
+        if workers:
+            self.has_workers = True
+            self._workers = _Workers(loader.dataset, workers) if thorough else None
+        start = events.Start(
+            self._id,
+            perf_counter(),
+            workers,
+            loader.persistent_workers,
+            workers * (loader.prefetch_factor or 0),
+            stream,
+            known_batches(loader),
+            0 if stream else length_of(loader.dataset),
+        )
+        self.recorder.add(start)
+        ticket = Ticket(self.recorder.folder, self._id, self._allowance, start, thorough)
+        if not workers and self._fetching is None:
+            self._fetching = Fetching(ticket)
+        return WatchedCollate(collate_fn, ticket, None if workers else self._fetching)
+
+    def sampler(self, call: Callable[[], Any], begins: bool = False) -> Any:
+        """Time a call that draws indices or, with `begins`, that begins the sampler again."""
+        timer, cold = Timer(SAMPLER), not self.batches
+        with Inspection():
+            timer = Timer(SAMPLER, tracer=self._effort.tracer(cold and not self._order))
+        with timer:
+            indices = call()
+        with Inspection():
+            self._effort.record(timer, cold)
+            if begins:
+                self._order = [] if self._passes < MOST_PASSES else None
+            else:
+                self._note_order(indices)
+        return indices
+
+    def _note_order(self, indices: Any) -> None:
+        order, self._order = self._order, None  # it stays None if these are not numbers
+        if order is not None:
+            order += map(int, indices if isinstance(indices, list) else [indices])
+            if len(order) >= ORDER_LENGTH:
+                self.recorder.add(events.Order(self._id, order[:ORDER_LENGTH]))
+            else:
+                self._order = order
+
+    def inner_batch(self, call: Callable[[], Any], from_workers: bool) -> Any:
+        """Time a call of PyTorch's own iterator."""
+        if not from_workers:
+            batch = call()
+        else:
+            try:
+                with Timer(IDLE, self) as timer:
+                    batch = call()
+            finally:
+                with Inspection():
+                    for path, place in self._workers.shared_files() if self._workers else ():
+                        self.sight(events.SHARED_FILE, path, place)
+            self.received(timer.processor)  # reading from the pipe
+        self._inner_batches += 1
+        return batch
+
+    def received(self, seconds: float) -> None:
+        times = seconds, 0, seconds
+        self.recorder.add(events.Timing(self._id, RECEIVING, *times, 0, not self.batches, None))
+
+
+class _Workers:
+    """How things stood in the loop's process when its workers were started."""
+
+    def __init__(self, dataset: object, count: int) -> None:
+        self._dataset = dataset
+        self._settings = snapshots.settings(dataset)
+        self._positions = counters.read_positions() if count > 1 else set()
+        self._last_pass: int | None = None
+
+    def changes(self, current_pass: int) -> list[tuple[str, Where]]:
+        """At the first batch of a later pass: the attributes that have changed since then."""
+        is_later = self._last_pass not in (None, current_pass)
+        self._last_pass = current_pass
+        changed = snapshots.changed_settings(self._dataset, self._settings) if is_later else ()
+        return [(found.name, found.place) for found in changed]
+
+    def shared_files(self) -> list[tuple[str, Where]]:
+        """A forked worker that reads a file moves this process's position in it too. Asked once."""
+        before, self._positions = self._positions, set()
+        if not before:
+            return []
+        now = {(path, number): position for path, number, position in counters.read_positions()}
+        moved = {
+            path
+            for path, number, position in before
+            if now.get((path, number), position) != position
+        }
+        return [(path, self._place_of(path)) for path in moved]
+
+    def _place_of(self, path: str) -> Where:
+        for value, _, place in attributes(self._dataset):
+            if type(value) is io.FileIO and os.path.realpath(str(value.name)) == path:
+                return place
+        return path

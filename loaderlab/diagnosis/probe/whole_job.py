@@ -1,0 +1,73 @@
+"""Watch every loader of a job, once the job has imported torch."""
+
+import inspect
+import os
+import sys
+import threading
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from torch.utils.data import DataLoader
+
+from . import events, patches
+from .lines import Line, own_lines
+from .loaders import Hooks
+from .recorder import recorder_for
+from .startup import StartupSampler
+from .watch import Watch, known_batches
+
+ALLOWANCE = 0.5  # seconds
+LONGEST_PEEK = 3  # batches
+
+
+class WholeJob:
+    def __init__(self, folder: str, startup: StartupSampler) -> None:
+        self._folder = folder
+        self._startup = startup
+        self._made_at = weakref.WeakKeyDictionary[DataLoader, tuple[Line, ...]]()
+        self._watches: dict[tuple[object, ...], Watch] = {}
+
+    def install(self) -> None:
+        hooks = Hooks(self)
+        hooks.install()
+        patches.wrap(DataLoader, "__init__", self._note_place)
+
+        def init_subclass(cls: type, **options: Any) -> None:
+            super(DataLoader, cls).__init_subclass__(**options)  # type: ignore[misc]
+            hooks.watch_subclass(cls)
+
+        DataLoader.__init_subclass__ = classmethod(init_subclass)  # type: ignore[assignment, method-assign]
+
+    def _note_place(
+        self, original: Callable[..., None], loader: DataLoader, /, *arguments: Any, **options: Any
+    ) -> None:
+        original(loader, *arguments, **options)
+        with suppress(TypeError):  # a subclass that cannot be hashed
+            self._made_at[loader] = tuple(own_lines(inspect.currentframe()))
+
+    def of(self, loader: DataLoader) -> Watch:
+        batches = known_batches(loader)
+        name = f"{type(loader).__name__} of {type(loader.dataset).__name__}"
+        lines = self._made_at.get(loader, ())
+        key = os.getpid(), name, batches, lines, type(loader.sampler)  # it may be built again
+        if key not in self._watches:
+            description = events.Loader(
+                f"{os.getpid()}.{len(self._watches)}",
+                name,
+                lines[0] if lines else "",
+                loader.batch_size or 0,
+                batches,
+            )
+            self._watches[key] = Watch(recorder_for(self._folder), description, ALLOWANCE)
+        return self._watches[key]
+
+    def before_batch(self, watch: Watch) -> None:
+        if watch.batches > LONGEST_PEEK:
+            self._startup.stop()
+        if watch.recorder.finished and threading.current_thread() is threading.main_thread():
+            sys.exit(0)  # which `except Exception` does not catch
+
+    def to_iterate(self, loader: DataLoader) -> DataLoader:
+        return loader
