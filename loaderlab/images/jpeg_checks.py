@@ -79,7 +79,7 @@ class Rebuilt:
             else:
                 prefix += data[start:stop]
             if kind == RESTART_INTERVAL:
-                interval = int.from_bytes(data[start + 4 : stop])
+                interval = int.from_bytes(data[start + 4 : stop], "big")
             if kind != SCAN:
                 continue
             if header.kind in SEQUENTIAL:  # where only these values have a meaning

@@ -30,61 +30,71 @@ def segments(data: bytes) -> Iterator[tuple[int, int, int]]:
     stop = 2
     while marker := SEGMENT.search(data, stop):  # which passes over coded data and stray bytes
         start = marker.start()
-        kind, stop = data[start + 1], start + 2 + max(int.from_bytes(marker[1]), 2)
+        kind, stop = data[start + 1], start + 2 + max(int.from_bytes(marker[1], "big"), 2)
         if kind in b"\xd8\xd9" or stop > len(data):
             return
         yield kind, start, stop
 
 
+def _up_to_first_scan(data: bytes) -> list[tuple[int, int, int]]:
+    """The header's segments. The last of them is the scan's."""
+    found = []
+    for kind, start, stop in segments(data):
+        if kind in UNSUPPORTED:
+            raise Refusal(f"unsupported: {UNSUPPORTED[kind]}")
+        found.append((kind, start, stop))
+        if kind == SCAN:
+            return found
+    raise Refusal("truncated or damaged: the header ends before any pixels")
+
+
+def _late_height(data: bytes) -> int:
+    """A scanner may give the height only after the first scan."""
+    for kind, start, stop in segments(data):
+        if kind == LATE_HEIGHT:
+            return int.from_bytes(data[start + 4 : stop], "big")
+    return 0
+
+
 class Header:
     """Everything up to the first scan's data. Positions are offsets into the file."""
 
-    frame = b""  # the body of the frame's segment
-    restart_interval = 0  # in MCUs; 0 if there are no restart markers
-    jfif = False
-    adobe_transform: int | None = None
-    regular = True  # there are no stray bytes between the segments
-
     def __init__(self, data: bytes) -> None:
-        exif, xmp, expected = None, None, 2
-        profile_parts = {}  # by their numbers
-        for kind, start, stop in segments(data):
-            self.regular &= start == expected
-            expected, body = stop, data[start + 4 : stop]
-            if kind == SCAN:
-                break
-            if kind in FRAMES and not self.frame:
-                self.kind, self.frame, self.size_offset = kind, body, start + 5
-            elif kind == JFIF and body.startswith(b"JFIF\0"):
-                self.jfif = True
-            elif kind == METADATA and body.startswith(b"Exif\0"):
-                exif = exif or body[6:]
-            elif kind == METADATA and body.startswith(b"http://ns.adobe.com/xap/1.0/\0"):
-                xmp = body
-            elif kind == PROFILE and body.startswith(b"ICC_PROFILE\0"):
-                profile_parts[body[12:13]] = body[14:]
-            elif kind == ADOBE and body.startswith(b"Adobe") and len(body) >= 12:
-                self.adobe_transform = body[11]
-            elif kind == RESTART_INTERVAL:
-                self.restart_interval = int.from_bytes(body)
-            elif kind in UNSUPPORTED:
-                raise Refusal(f"unsupported: {UNSUPPORTED[kind]}")
-        else:
-            raise Refusal("truncated or damaged: the header ends before any pixels")
-        if not self.frame:
+        found = _up_to_first_scan(data)
+
+        def bodies(wanted: int, label: bytes = b"") -> list[bytes]:
+            """What follows the label, in each segment of this kind that has it."""
+            return [
+                data[start + 4 + len(label) : stop]
+                for kind, start, stop in found
+                if kind == wanted and data.startswith(label, start + 4, stop)
+            ]
+
+        frames = [(kind, start, stop) for kind, start, stop in found if kind in FRAMES]
+        if not frames:
             raise Refusal("damaged: the header gives no size")
-        self.orientation = stated_orientation(exif, xmp)
-        self.profile = b"".join(profile_parts[number] for number in sorted(profile_parts))
-        self.data_start = stop
-        self.bits, self.height, self.width, self.channels = struct.unpack_from(">BHHB", self.frame)
+        self.kind, start, stop = frames[0]
+        self.frame, self.size_offset = data[start + 4 : stop], start + 5
+        self.bits, height, self.width, self.channels = struct.unpack_from(">BHHB", self.frame)
+        self.height = height or _late_height(data)
         self.channel_ids = self.frame[6::3]
         self.sampling = self.frame[7::3]  # a byte for each channel: 0x21 is 2 across and 1 down
-        self.one_scan = self.kind not in PROGRESSIVE and body[0] == self.channels
-        if not self.height:  # a scanner may give it only after the first scan
-            self.regular = False
-            for kind, start, stop in segments(data):
-                if kind == LATE_HEIGHT:
-                    self.height = int.from_bytes(data[start + 4 : stop])
+
+        self.data_start = found[-1][2]
+        self.one_scan = self.kind not in PROGRESSIVE and bodies(SCAN)[0][0] == self.channels
+        stray_bytes = self.data_start - len(START) - sum(stop - start for _, start, stop in found)
+        self.regular = height > 0 and not stray_bytes
+        intervals = bodies(RESTART_INTERVAL)  # in MCUs
+        self.restart_interval = int.from_bytes(intervals[-1], "big") if intervals else 0
+
+        self.jfif = bool(bodies(JFIF, b"JFIF\0"))
+        transforms = [body[6] for body in bodies(ADOBE, b"Adobe") if len(body) > 6]
+        self.adobe_transform = transforms[-1] if transforms else None
+        profile_parts = {body[:1]: body[2:] for body in bodies(PROFILE, b"ICC_PROFILE\0")}
+        self.profile = b"".join(profile_parts[number] for number in sorted(profile_parts))
+        exif = next((body[1:] for body in bodies(METADATA, b"Exif\0") if body[1:]), None)
+        xmp = bodies(METADATA, b"http://ns.adobe.com/xap/1.0/\0")
+        self.orientation = stated_orientation(exif, xmp[-1] if xmp else None)
 
     def mcu_layout(self, channel_ids: bytes) -> tuple[int, int, int, int]:
         """For a scan of these channels: an MCU's height and width, and how many fit each way."""

@@ -56,17 +56,37 @@ class Scan:
             print(path, cause)
     """
 
-    total = 0  # files found
-    unopened = 0
-
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.total = 0  # files found
+        self._unopened = 0
         self.images: list[Path] = []
         self.unreadable: dict[Path, str] = {}
         self.skipped = Counter[str]()
         self._found: list[tuple[Path, Facts]] = []  # the caller may shuffle `images`
 
-    def add(self, path: Path, outcome: Facts | str | None) -> None:
+    def find_files(self) -> Iterator[str]:
+        """Count everything in the folder, and yield the files that could be images."""
+        for path, problem in walk(self.root):
+            self.total += 1
+            if isinstance(problem, OSError):
+                self._add(Path(path), problem.strerror)
+            elif problem:
+                self.skipped[problem] += 1
+            else:
+                self._unopened += 1
+                yield path
+
+    def read_files(self, names: list[str]) -> None:
+        """Open these of the files that were found, and record what each one is."""
+        self._unopened -= len(names)
+        bar = with_progress(names, desc="Reading", disable=len(names) <= QUIET_LIMIT)
+        with closing(map_ahead(_examine, names, min(os.cpu_count() or 1, 4))) as outcomes:
+            for name, outcome in zip(bar, outcomes, strict=True):
+                self._add(Path(name), outcome)
+        self.unreadable = dict(sorted(self.unreadable.items()))
+
+    def _add(self, path: Path, outcome: Facts | str | None) -> None:
         """Record what `_examine` said of a file."""
         if outcome is None:
             self.skipped["other files that are not images"] += 1
@@ -92,8 +112,8 @@ class Scan:
     def _audit(self) -> Iterator[str]:
         facts = [fact for _, fact in self._found]
         yield f"Found {counted(self.total, 'file')}."
-        if self.unopened:
-            yield f"  {self.unopened:,} not opened: the rest are a seeded sample"
+        if self._unopened:
+            yield f"  {self._unopened:,} not opened: the rest are a seeded sample"
         yield f"  {counted(len(self.images), 'readable image')}"
         if facts:
             yield f"    formats: {_tally(fact.format for fact in facts)}"
@@ -194,28 +214,13 @@ def scan_images(folder: str | os.PathLike[str], *, limit: int | None = None, see
     scan = Scan(root)
     prefix = os.path.join(root, "")
 
-    def files() -> Iterator[str]:
-        for path, problem in walk(root):
-            scan.total += 1
-            if isinstance(problem, OSError):
-                scan.add(Path(path), problem.strerror)
-            elif problem:
-                scan.skipped[problem] += 1
-            else:
-                scan.unopened += 1
-                yield path
-
     def rank_in_sample(path: str) -> tuple[bool, bytes]:
         """Drawn from the name, so the sample is the same wherever the folder is moved."""
         name = os.fsencode(f"{seed} {path.removeprefix(prefix).replace(os.sep, '/')}")
         return not IMAGE_SUFFIX.search(path), hashlib.blake2b(name, digest_size=8).digest()
 
-    names = list(files()) if limit is None else heapq.nsmallest(limit, files(), key=rank_in_sample)
+    files = scan.find_files()
+    names = list(files) if limit is None else heapq.nsmallest(limit, files, key=rank_in_sample)
     names.sort(key=lambda name: os.path.normcase(name).replace(os.sep, "\0"))  # as Paths sort
-    scan.unopened -= len(names)
-    bar = with_progress(names, desc="Reading", disable=len(names) <= QUIET_LIMIT)
-    with closing(map_ahead(_examine, names, min(os.cpu_count() or 1, 4))) as outcomes:
-        for name, outcome in zip(bar, outcomes, strict=True):
-            scan.add(Path(name), outcome)
-    scan.unreadable = dict(sorted(scan.unreadable.items()))
+    scan.read_files(names)
     return scan
