@@ -89,6 +89,14 @@ def png(width, height, rows, depth=8, interlace=0):
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
 
 
+def icns(kind, body):
+    return struct.pack(">4sI4sI", b"icns", len(body) + 16, kind, len(body) + 8) + body
+
+
+def cursor(pixels, sizes):
+    return b"\0\0\2" + encode(pixels, "ICO", bitmap_format="bmp", sizes=sizes)[3:]
+
+
 def readable():
     """name: (bytes, the right picture)"""
     jpeg, cmyk = encode(RGB, "JPEG"), Image.fromarray(RGB).convert("CMYK")
@@ -197,20 +205,18 @@ def rarer_formats():
         "jp2 white": (imagecodecs.jpeg2k_encode(deep(RGB) | 0xFFFF), RGB | 255),
         "pgm 16-bit": (b"P5 96 64 65535\n" + deep(GREY).astype(">u2").tobytes(), GREY),
         "pbm": (encode(bits[:, :93], "PPM"), bits[:, :93] * 255),
-        "pfm": (b"PF\n96 64\n-1.0\n" + (RGB[::-1] / 255).astype("<f4").tobytes(), RGB),
+        "pfm": (b"Pf\n96 64\n-1.0\n" + (GREY[::-1] / 255).astype("<f4").tobytes(), GREY),
         "tga packed": (encode(RGBA, "TGA", rle=True), on_white(RGB)),
         "tga unused alpha": (clear[:17] + b"\0" + clear[18:], RGB),
         "qoi rgba": (encode(RGBA, "QOI"), on_white(RGB)),
         "tga palette": (encode(paletted(), "TGA"), RGB),
         "pcx palette": (encode(paletted(), "PCX"), RGB),
         "dcx": (struct.pack("<3I", 0x3ADE68B1, 12, 0) + encode(RGB, "PCX"), RGB),
-        "sgi 16-bit": (encode(GREY, "SGI", bpc=2), GREY),
+        "sgi grey": (encode(GREY, "SGI"), GREY),
         "ico": (encode(square, "ICO"), square),
         "ico bitmap": (encode(RGBA[:, 16:80], "ICO", bitmap_format="bmp"), on_white(RGB)[:, 16:80]),
-        "icns": (
-            struct.pack(">4sI4sI", b"icns", len(icon) + 16, b"ic10", len(icon) + 8) + icon,
-            large,
-        ),
+        "icns": (icns(b"ic10", icon), large),
+        "cur": (cursor(RGBA[:, 16:80], [(64, 64)]), on_white(RGB)[:, 16:80]),
         "blp": (encode(paletted(), "BLP"), RGB),
         "msp": (encode(bits, "MSP"), bits * 255),
         "xbm": (encode(bits, "XBM"), bits * 255),

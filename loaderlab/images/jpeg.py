@@ -24,21 +24,19 @@ MARGIN = 2  # pixels decoded beyond a region, as subsampled colour is interpolat
 class Jpeg(Picture):
     """simplejpeg decodes the common kinds, and imagecodecs the others."""
 
-    format = "JPEG"
-
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, bits: int | None = None) -> None:
         while data.startswith(START, 2):
             data = data[2:]
         self._data = data
         self.header = header = Header(data)
-        self.height, self.width, self.orientation = header.height, header.width, header.orientation
         lossy = header.kind not in (LOSSLESS, JPEG_LS)
         if header.bits not in ((8, 12) if lossy else range(2, 17)):
             raise Refusal(f"unsupported: {header.bits}-bit {'lossy' if lossy else 'lossless'} JPEG")
-        if max(self.height, self.width) > 65_500:
+        if max(header.height, header.width) > 65_500:
             raise Refusal("too large: a JPEG's sides may be 65,500 pixels at most")
         colours = MODES.get(header.channels, "bands")
-        self.mode = mode_name(colours if lossy else f"lossless {colours}", header.bits)
+        mode = mode_name(colours if lossy else f"lossless {colours}", header.bits)
+        super().__init__("JPEG", (header.width, header.height), mode, bits, header.orientation)
         self._is_cmyk = colours == "CMYK" and (lossy or header.adobe_transform is not None)
         self._is_lossless_ycbcr = (
             header.kind == LOSSLESS and colours == "RGB" and (header.jfif or header.adobe_transform)

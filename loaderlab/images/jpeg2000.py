@@ -1,20 +1,22 @@
 """JPEG 2000 through imagecodecs. Pillow narrows deep colour wrongly, and can hide a truncation."""
 
+import io
 import math
 import re
 import struct
 
 import imagecodecs
 import numpy as np
+from PIL.Jpeg2KImagePlugin import Jpeg2KImageFile
 
-from .picture import TRUNCATED, Refusal, mode_name, too_many_bands
-from .pillow import PillowPicture, plugin_class
+from .picture import TRUNCATED, Picture, Refusal, mode_name, too_many_bands
+from .pillow import MODE_NAMES
 
 START_OF_TILE = re.compile(rb"(?s)\xff\x90\0\x0a(..)")
 
 
-class Jpeg2000(PillowPicture):
-    def __init__(self, data: bytes) -> None:
+class Jpeg2000(Picture):
+    def __init__(self, data: bytes, bits: int | None) -> None:
         start = data.index(b"\xff\x4f\xff\x51")
         right, bottom, left, top, across, down, tile_left, tile_top, bands, depth = (
             struct.unpack_from(">8IHB", data, start + 8)
@@ -27,14 +29,14 @@ class Jpeg2000(PillowPicture):
         # The decoder would leave a missing tile black.
         if len(set(START_OF_TILE.findall(data, start))) < tiles:
             raise Refusal(TRUNCATED)
-        super().__init__(data, plugin_class("Jpeg2K"))
-        self.format, self.width, self.height = "JPEG 2000", right - left, bottom - top
-        self._bits = (depth & 127) + 1
-        self.mode = mode_name(self.mode.removeprefix("16-bit "), self._bits)
+        colours = Jpeg2KImageFile(io.BytesIO(data)).mode
+        self._data, self._colours, self._depth = data, colours, (depth & 127) + 1
+        mode = mode_name(MODE_NAMES.get(colours, colours).removeprefix("16-bit "), self._depth)
+        super().__init__("JPEG 2000", (right - left, bottom - top), mode, bits)
 
     def decode(self, reduction: int = 1) -> np.ndarray:
         samples = imagecodecs.jpeg2k_decode(self._data, planar=False, numthreads=1)
-        white = 255 if self.image.mode in ("P", "PA") else 2**self._bits - 1
-        if self.image.mode == "CMYK":
+        white = 255 if self._colours in ("P", "PA") else 2**self._depth - 1
+        if self._colours == "CMYK":
             return self.cmyk_to_rgb(samples, white, None)
         return self.with_alpha_to_rgb(samples, white)

@@ -35,15 +35,22 @@ class Region(NamedTuple):
 class Picture:
     """An open file whose header has been read. Sizes and pixels are as stored, not yet upright."""
 
-    format: str
-    width: int
-    height: int
-    mode: str  # such as "RGB", "grey", "palette" or "16-bit RGB"
-    orientation = 1
-    scalable = False  # whether it can be decoded at 1/2, 1/4 and 1/8 scale
-    irregular = False  # set by decoding: the file is whole, but some decoders refuse it
-    bits: int | None = None  # how many of a 16-bit file's bits are in use, if the caller knows
-    bits_used = 0  # set by decoding 16-bit samples: how many bits the brightest one needs
+    def __init__(
+        self,
+        format: str,
+        size: tuple[int, int],
+        mode: str,
+        bits: int | None,
+        orientation: int = 1,
+    ) -> None:
+        self.format = format
+        self.width, self.height = size
+        self.mode = mode  # such as "RGB", "grey", "palette" or "16-bit RGB"
+        self.bits = bits  # how many of a 16-bit file's bits are in use, if the caller knows
+        self.orientation = orientation
+        self.scalable = False  # whether it can be decoded at 1/2, 1/4 and 1/8 scale
+        self.irregular = False  # known after decoding: it is whole, but some decoders refuse it
+        self.bits_used = 0  # known after decoding 16-bit samples: how many the brightest needs
 
     @property
     def pixel_count(self) -> int:

@@ -1,59 +1,117 @@
-"""The formats that Pillow opens."""
+"""The formats that Pillow opens, and the kinds of them that it would misread."""
 
 import io
+import math
 import re
-import struct
 from collections.abc import Callable
-from importlib import import_module
-from typing import Any
+from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
-from PIL import Image, ImageFile
+from PIL import IcnsImagePlugin, IcoImagePlugin, Image, ImageFile
 
 from .orientation import stated_orientation
-from .picture import DOUBTFUL_BITS, TRUNCATED, Picture, Refusal, mode_name
-from .png import SIGNATURE, Png
+from .picture import TRUNCATED, Picture, Refusal
 
-# The formats that need no preparation before Pillow sees them.
-PLAIN_FORMATS = {"BMP", "DIB", "QOI", "PSD", "DDS", "BLP", "SUN", "MSP", "XPM", "XBM", "TGA"}
-MODE_NAMES = {"1": "1-bit", "L": "grey", "P": "palette", "I;16": "16-bit grey"}
+# Never EPS, which runs a program. TGA has no signature, so it comes last.
+FORMATS = (
+    "BMP", "PPM", "GIF", "QOI", "PSD", "DDS", "BLP", "ICNS", "SUN", "DCX", "MSP", "XPM", "XBM",
+    "SGI", "PCX", "DIB", "ICO", "CUR", "TGA",
+)  # fmt: skip
+MODE_NAMES = {"1": "1-bit", "L": "grey", "P": "palette", "I;16": "16-bit grey", "I": "16-bit grey"}
+NETPBM_PIXEL_BITS = {"1": 1, "L": 8, "I": 16, "RGB": 24, "F": 32}
+NUMBERS = re.compile(rb"[\d\s]*")
+
+
+def identify(file: BinaryIO) -> str | None:
+    """Formats are tried one at a time, since an error from one would stop Pillow's own search."""
+    for name in FORMATS:
+        try:
+            Image.open(file, formats=[name])
+        except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+            return name
+        except Exception:  # plugins raise anything from KeyError to OSError
+            continue
+        return name
+    return None
+
+
+def _refuse_if_misread(image: Image.Image, data: bytes) -> None:
+    """Pillow would give wrong pixels for each of these, and no error."""
+    kind = image.format
+    if kind == "SGI" and data[3] == 2:  # it keeps only the high byte
+        raise Refusal("unsupported: 16-bit SGI")
+    if kind == "SGI" and data[2] and ImageFile.LOAD_TRUNCATED_IMAGES:  # a cut would not show
+        raise Refusal("unsupported: compressed SGI, while ImageFile.LOAD_TRUNCATED_IMAGES is set")
+    if kind == "PCX" and data[2] != 1:
+        raise Refusal("unsupported: uncompressed PCX")
+    if kind == "PCX" and image.mode == "L" and data[-769:-768] != b"\x0c":
+        raise Refusal("truncated: the palette at the end of the file is missing")
+    if kind == "DCX" and image.mode in ("L", "P"):  # it takes the palette of the last page
+        raise Refusal("unsupported: DCX with grey or palette pixels")
+    if kind == "CUR" and (data[4] > 1 or not image.has_transparency_data):
+        raise Refusal("unsupported: a cursor with several sizes, or a mask that Pillow ignores")
+    if kind == "TGA" and data[17] > 63:
+        raise Refusal("unsupported: TGA with interleaved rows")
+    if kind == "DIB" and (data[0] == 12 or data[12:14] != b"\1\0"):  # often an array of integers
+        raise Refusal("unsupported: DIB with an OS/2 header, or not of one plane")
+    if kind == "BLP" and data[4] != 1:  # damage to the JPEG would not show
+        raise Refusal("unsupported: BLP that holds a JPEG")
 
 
 class _StrictStream(io.BytesIO):
-    """Makes running out of data an error. Some of Pillow's decoders would go on in black."""
+    """Can make running out of data an error. Some of Pillow's decoders would go on in black."""
 
-    decoding = False
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        self._strict = False
+
+    def refuse_short_reads(self) -> None:
+        self._strict = True
 
     def read(self, size: int | None = -1, /) -> bytes:
         data = super().read(size)
         # Pillow asks for a whole block even when it needs less, so only that read may be short.
-        if self.decoding and size and len(data) < (size if size < ImageFile.MAXBLOCK else 1):
+        if self._strict and size and len(data) < (size if size < ImageFile.MAXBLOCK else 1):
             raise Refusal(TRUNCATED)
         return data
 
 
 class PillowPicture(Picture):
-    """Takes a plugin's class, because Image.open has a size limit that only a global can lift."""
+    """`plugin` opens the file in place of Image.open, and so without Pillow's size limit."""
 
-    def __init__(self, data: bytes, plugin: Callable[[Any], ImageFile.ImageFile]) -> None:
+    def __init__(
+        self,
+        name: str,
+        data: bytes,
+        bits: int | None,
+        plugin: Callable[[BinaryIO], ImageFile.ImageFile] | None = None,
+    ) -> None:
         self._data, self._stream = data, _StrictStream(data)
         try:
-            self.image = image = plugin(self._stream)
-        except Image.DecompressionBombError as error:  # from an icon, or Pillow 13's WebP plugin
+            image = plugin(self._stream) if plugin else Image.open(self._stream, formats=[name])
+        except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
             raise Refusal("too large for Pillow: raise PIL.Image.MAX_IMAGE_PIXELS") from error
+        except Image.UnidentifiedImageError as error:
+            raise Refusal(f"truncated or damaged: the {name} header cannot be read") from error
         except (SyntaxError, OSError, ValueError) as error:
             raise Refusal(f"truncated, damaged or of an unsupported kind: {error}") from error
-        self.format = str(image.format)
-        self.width, self.height = image.size
-        self.mode = MODE_NAMES.get(image.mode, image.mode)
-        self.orientation = stated_orientation(image.info.get("exif"), image.info.get("xmp"))
+        _refuse_if_misread(image, data)
+        self.image = image
+        orientation = stated_orientation(image.info.get("exif"), image.info.get("xmp"))
+        mode = MODE_NAMES.get(image.mode, image.mode)
+        super().__init__(name, image.size, mode, bits, orientation)
 
     def decode(self, reduction: int = 1) -> np.ndarray:
-        image = self.image
-        self._stream.decoding = True
-        if image.mode.split(";")[0] in ("I", "F"):  # which convert() would clip
-            return self.to_rgb(np.asarray(image), 65535)
+        self._stream.refuse_short_reads()
+        return self._image_to_rgb(_largest_if_icon(self.image))
+
+    def _image_to_rgb(self, image: Image.Image) -> np.ndarray:
+        if image.mode == "F":  # convert() would clip these, and the 16-bit samples below
+            return self.to_rgb(np.asarray(image), 1)
+        if image.mode.startswith("I"):
+            is_16_bit = self.format == "PPM"  # which Pillow widens to 32
+            return self.to_rgb(np.asarray(image, np.uint16 if is_16_bit else None), 65535)
         if image.mode == "CMYK":
             return self.cmyk_to_rgb(np.asarray(image), 255, image.info.get("icc_profile"))
         # A PSD is stored already on white. A TGA says how many of its bits are alpha.
@@ -63,107 +121,76 @@ class PillowPicture(Picture):
         return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
-def plugin_class(name: str) -> Any:
-    """Imported on first use, as Pillow itself does."""
-    module = import_module(f"PIL.{'Bmp' if name == 'Dib' else name}ImagePlugin")
-    return getattr(module, f"{name}ImageFile")
+def _largest_if_icon(image: Image.Image) -> Image.Image:
+    """The icon's own image lacks the transparency of a palette, which the one inside it has."""
+    if isinstance(image, IcoImagePlugin.IcoImageFile):
+        return image.ico.getimage(image.size)
+    if isinstance(image, IcnsImagePlugin.IcnsImageFile):
+        inside = image.icns.getimage()
+        if inside.size != image.size:
+            raise Refusal("damaged: the icon's picture is not of the size that it states")
+        return inside
+    return image
 
 
-def open_plain(data: bytes, name: str) -> PillowPicture:
-    return PillowPicture(data, plugin_class(name.title()))
+class Netpbm(PillowPicture):
+    """PBM, PGM, PPM and grey PFM, all of which Pillow calls PPM."""
+
+    def __init__(self, data: bytes, bits: int | None) -> None:
+        super().__init__("PPM", data, bits)
+        decoder, _, start, arguments = self.image.tile[0]
+        self._is_text = decoder == "ppm_plain"
+        # Pillow is given the maximum value only where it has to scale or parse the samples.
+        white = arguments[-1] if isinstance(arguments, tuple) and decoder != "raw" else 255
+        if white > 255 and (self.image.mode, white) != ("I", 65535):
+            kind = "PPM" if self.image.mode == "RGB" else "PGM"
+            raise Refusal(f"unsupported: {kind} with a maximum value of {white}")
+        if self._is_text:
+            self._check_text(start)
+        else:
+            self._check_binary(start, white)
+
+    def _check_text(self, start: int) -> None:
+        numbers = next(NUMBERS.finditer(self._data, start))
+        if len(numbers[0].split()) > self.pixel_count * len(self.image.getbands()):
+            raise Refusal("damaged: it has more samples than its header says")
+        self.irregular = numbers.end() < len(self._data)
+
+    def _check_binary(self, start: int, white: int) -> None:
+        data = self._data
+        if data.startswith(b"\r\n", start - 1):  # Pillow would take the LF for a sample
+            raise Refusal("unsupported: binary PBM, PGM, PPM or PFM whose header ends in CR LF")
+        stop = start + self.height * math.ceil(self.width * NETPBM_PIXEL_BITS[self.image.mode] / 8)
+        if white < 255 and max(data[start:stop], default=0) > white:  # Pillow would clip them
+            raise Refusal(f"damaged: it has samples above {white}, the header's maximum value")
+        self.irregular = len(data) > stop + 2
+
+    def decode(self, reduction: int = 1) -> np.ndarray:
+        # The text decoder reads past the end to finish the last number, and notices a cut itself.
+        return self._image_to_rgb(self.image) if self._is_text else super().decode()
 
 
 class WebP(PillowPicture):
     """Pillow reads the header, and imagecodecs the pixels, which it does with fewer copies."""
 
-    def __init__(self, data: bytes) -> None:
-        # A spare byte, since some writers leave out the one that pads the last chunk.
-        super().__init__(data + b"\0", plugin_class("WebP"))
-        self.format, self.mode = "WebP", "RGB"
+    def __init__(self, data: bytes, bits: int | None) -> None:
+        super().__init__("WebP", data, bits)
 
     def decode(self, reduction: int = 1) -> np.ndarray:
         if self._data.startswith(b"VP8X", 12) and self._data[20] & 2:
             return super().decode()  # an animation's first frame may be smaller than the canvas
-        return self.with_alpha_to_rgb(imagecodecs.webp_decode(self._data[:-1]), 255)
+        return self.with_alpha_to_rgb(imagecodecs.webp_decode(self._data), 255)
 
 
-class Sgi(PillowPicture):
-    def __init__(self, data: bytes) -> None:
-        super().__init__(data, plugin_class("Sgi"))
-        self.mode = mode_name(self.mode, 8 * data[3])
-        # A compressed one has tables of where each row starts and how long it is. With
-        # LOAD_TRUNCATED_IMAGES, Pillow would not report that they point past the end.
-        if data[2]:
-            rows = self.height * len(self.image.getbands())
-            if np.frombuffer(data, ">u4", 2 * rows, 512).reshape(2, rows).sum(0).max() > len(data):
-                raise Refusal(TRUNCATED)
-
-    def decode(self, reduction: int = 1) -> np.ndarray:
-        pixels = super().decode()
-        if self.mode.startswith("16-bit"):  # of which Pillow keeps the high byte
-            self.bits_used = 8 + int(pixels.max()).bit_length()
-            if self.bits < 16 if self.bits else self.bits_used <= DOUBTFUL_BITS:
-                raise Refusal("unsupported: a 16-bit SGI file that does not fill its bits")
-        return pixels
+def open_avif(data: bytes, bits: int | None) -> Picture:
+    if ".avif" not in Image.registered_extensions():
+        raise Refusal("this Pillow has no AVIF decoder: pip install -U --force-reinstall pillow")
+    return PillowPicture("AVIF", data, bits)
 
 
-def open_gif(data: bytes) -> Picture:
-    # Turn off the first frame's "disposal", to which Pillow applies its size limit. Of that byte's
-    # flags, only the one for transparency stays.
-    flags = rb"(?s)(?<=!\xf9\x04).(?=...\0[,!])"
-    return open_plain(re.sub(flags, lambda byte: bytes([byte[0][0] & 1]), data, count=1), "GIF")
-
-
-def open_avif(data: bytes) -> Picture:
-    from PIL import features
-
-    if not features.check("avif"):
-        raise Refusal("this Pillow has no AVIF decoder: pip install --force-reinstall pillow")
-    return open_plain(data, "AVIF")
-
-
-def open_heic(data: bytes) -> Picture:
+def open_heic(data: bytes, bits: int | None) -> Picture:
     try:
         from pillow_heif import HeifImageFile
     except ImportError:
         raise Refusal("HEIC needs a decoder: pip install pillow-heif") from None
-    return PillowPicture(data, HeifImageFile)
-
-
-def open_pcx(data: bytes) -> Picture:
-    if data[0] != 10:  # DCX: a list of where its PCX pages start
-        first, second = struct.unpack_from("<II", data, 4)
-        data = data[first : second or None]
-    if data[3] == 8 and data[65] == 1 and data[-769:-768] != b"\x0c":
-        raise Refusal("truncated: the palette at the end of the file is missing")
-    return open_plain(data, "PCX")
-
-
-def open_ico(data: bytes) -> Picture:
-    """The largest picture inside. A cursor differs from an icon only in its third byte."""
-    entries = struct.iter_unpack("<BB6xII", data[6 : 6 + 16 * data[4]])
-    _, length, start = max(
-        ((width or 256) * (height or 256), length, start)
-        for width, height, length, start in entries
-    )
-    body = data[start : start + length]
-    if len(body) < length:
-        raise Refusal(TRUNCATED)
-    if body.startswith(SIGNATURE):
-        picture: Picture = Png(body)
-    else:
-        picture = open_plain(b"\0\0\1" + data[3:], "ICO")
-    picture.format = "ICO"
-    return picture
-
-
-def open_icns(data: bytes) -> Picture:
-    """The largest PNG inside. Old icons have none."""
-    if len(data) < int.from_bytes(data[4:8]):
-        raise Refusal(TRUNCATED)
-    pictures = [Png(SIGNATURE + rest) for rest in data.split(SIGNATURE)[1:]]
-    if not pictures:
-        raise Refusal("unsupported: an ICNS icon with no PNG inside")
-    picture = max(pictures, key=lambda picture: picture.width)
-    picture.format = "ICNS"
-    return picture
+    return PillowPicture("HEIC", data, bits, HeifImageFile)

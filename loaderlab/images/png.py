@@ -20,13 +20,11 @@ MAX_TEXT = 2**24
 class Png(Picture):
     """Pillow's parser refuses long text, and finds EXIF after the pixels only by decoding them."""
 
-    format = "PNG"
-
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, bits: int | None) -> None:
         if not data.startswith(b"IHDR", 12):
             raise Refusal("truncated or damaged: the PNG header is not where it should be")
-        self.width, self.height, bits, colour = struct.unpack_from(">IIBB", data, 16)
-        self.mode = mode_name(MODES.get(colour, "unknown"), bits)
+        width, height, depth, colour = struct.unpack_from(">IIBB", data, 16)
+        mode = mode_name(MODES.get(colour, "unknown"), depth)
         self._pixel_chunks = []
         start, kind, metadata = len(SIGNATURE), b"", {}
         while kind != b"IEND" and start + 8 <= len(data):
@@ -46,7 +44,8 @@ class Png(Picture):
                         metadata[keyword] = _text(kind, keyword, body)
             start = stop
         exif = metadata.get(EXIF, metadata.get(HEX_EXIF))
-        self.orientation = stated_orientation(exif, metadata.get(XMP))
+        orientation = stated_orientation(exif, metadata.get(XMP))
+        super().__init__("PNG", (width, height), mode, bits, orientation)
 
     def decode(self, reduction: int = 1) -> np.ndarray:
         samples = imagecodecs.png_decode(b"".join([SIGNATURE, *self._pixel_chunks, END_CHUNK]))

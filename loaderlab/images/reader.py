@@ -76,12 +76,12 @@ def _open(source: Source) -> BinaryIO:
 
 
 @contextmanager
-def opened(source: Source, name: str | None = None) -> Iterator[Picture]:
+def opened(source: Source, name: str | None = None, bits: int | None = None) -> Iterator[Picture]:
     """Read a file's header. Whatever goes wrong, here or in decoding, is an UnreadableImage."""
     token = _reading.set(True)
     try:
         with _open(source) as file:
-            picture = read_header(file)
+            picture = read_header(file, bits)
             if picture.pixel_count > MAX_PIXELS:
                 size = f"{picture.width} x {picture.height}"
                 raise Refusal(f"too large: {size} is over 500 megapixels")
@@ -134,8 +134,7 @@ def read_rgb(path: Source, bits: int | None = None) -> np.ndarray:
         raise TypeError(f'read_rgb was given {name_of(path)} open as text: use "rb"')
     elif not isinstance(path, BytesLike) and not hasattr(path, "read"):
         raise TypeError(f"read_rgb takes a path, bytes or a binary file, not {type(path).__name__}")
-    with opened(path) as picture:
-        picture.bits = bits and int(bits)
+    with opened(path, bits=None if bits is None else int(bits)) as picture:
         pixels = upright(picture.decode(), picture.orientation)
         # NumPy calls a reversed axis of length 1 contiguous, but torch refuses its stride.
         if pixels.flags.carray and min(pixels.strides) > 0:

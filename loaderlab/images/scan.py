@@ -16,15 +16,15 @@ from ..display.progress import with_progress
 from ..display.units import counted
 from ..system.threads import map_ahead
 from .folders import walk
-from .formats import HEAD, detect_format
+from .formats import HEAD, identify
 from .reader import UnreadableImage, name_of, opened
 
 IMAGE_SUFFIX = re.compile(
     r"(?i)\.(jpe?g|jpe|jfif|mpo|a?png|tiff?|webp|bmp|gif|hei[cf]|avif|p[pgbnf]m|jp[2fx]|j2k|jls|jxl"
-    r"|tga|pcx|qoi|psd|sgi|ico|dib|x[bp]m)\Z"
+    r"|tga|pcx|qoi|psd|sgi|ico|dib|x[bp]m|icns|dds|blp|dcx|jxr|pam|fits)\Z"
 )
-# These signatures are so short that other binary files have them by chance.
-WEAK_SIGNATURES = {"SGI", "PCX", "DIB", "ICO", "TGA", "JPEG XL"}
+# These formats have so few fixed bytes that other binary files match them by chance.
+WEAK_FORMATS = {"SGI", "PCX", "DIB", "ICO", "CUR", "TGA", "JPEG XL"}
 QUIET_LIMIT = 1000  # a scan that opens no more files than this shows no progress bar
 HUGE_PIXELS = 50_000_000
 LOW_BITS = 14  # of 16, which is at most a quarter of white
@@ -155,7 +155,7 @@ def _examine(path: str) -> Facts | str | None:
         if not IMAGE_SUFFIX.search(path):
             with open(path, "rb") as file:
                 head = file.read(HEAD)
-                kind = detect_format(head)
+                kind = identify(file)
                 if kind is None:
                     return None
                 if kind == "TGA":  # an array of small numbers can pass for one, and even decode
@@ -163,7 +163,7 @@ def _examine(path: str) -> Facts | str | None:
                     if not file.read().startswith(b"TRUEVISION"):
                         return None
             is_text = "".join(head.decode("latin-1").split()).isprintable()
-            doubtful = is_text or kind in WEAK_SIGNATURES
+            doubtful = is_text or kind in WEAK_FORMATS
         with (
             opened(path) as picture,
             _one_huge_at_a_time if picture.pixel_count > HUGE_PIXELS else nullcontext(),

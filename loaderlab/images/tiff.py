@@ -7,19 +7,20 @@ import struct
 from collections.abc import Iterator
 from itertools import islice, product
 from operator import add
-from typing import Any, BinaryIO
+from typing import BinaryIO, cast
 
 import imagecodecs
 import numpy as np
 import tifffile
 from PIL.ImageFile import ImageFile
+from PIL.TiffImagePlugin import TiffImageFile
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from .colour import convert_in_strips, from_ycbcr, to_8_bit
 from .jpeg import Jpeg
 from .orientation import ORIENTATION_TAG, stated_orientation
 from .picture import TRUNCATED, Picture, Refusal, mode_name, too_many_bands
-from .pillow import open_plain
+from .pillow import PillowPicture
 
 COLOUR_SPACES: dict[int, tuple[str, int]] = {  # a name, and how many bands hold colour
     PHOTOMETRIC.MINISWHITE: ("grey", 1),
@@ -35,26 +36,20 @@ JPEGS = COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.ALT_JPEG
 
 
 class Tiff(Picture):
-    format = "TIFF"
-
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, bits: int | None) -> None:
         pages = tifffile.TiffFile(file, name="image").pages
         if not pages:
             raise Refusal("truncated or damaged: the TIFF has no pages")
         self._page = page = pages.first
         if page.is_dng or (page.is_reduced and page.subifds):
             raise Refusal("a camera raw file, of which only a preview could be read; use rawpy")
-        self.width, self.height = page.imagewidth, page.imagelength
-        orientation, xmp = page.tags.valueof(ORIENTATION_TAG), page.tags.valueof("XMP")
-        if orientation is None and isinstance(xmp, bytes):
-            orientation = stated_orientation(None, xmp)
-        if orientation in range(1, 9):
-            self.orientation = int(orientation)
         space, self._colours = COLOUR_SPACES.get(page.photometric, ("other colour space", 0))
         interleaved = page.planarconfig == 1 and page.samplesperpixel == 3
         if space == "YCbCr" and page.compression in JPEGS and interleaved:
             space = "RGB"  # the JPEG decoder converts it
-        self._space, self.mode = space, mode_name(space, page.bitspersample)
+        self._space, size = space, (page.imagewidth, page.imagelength)
+        mode = mode_name(space, page.bitspersample)
+        super().__init__("TIFF", size, mode, bits, _orientation(page))
         if self._colours == 1 and (bands := _count_bands(page)) > 1:
             raise too_many_bands(bands)
         inks = page.samplesperpixel - len(page.extrasamples)
@@ -130,10 +125,17 @@ class Tiff(Picture):
         # Pillow would turn the picture upright as it loads, so hide both records of orientation.
         if tag := self._page.tags.get(ORIENTATION_TAG):
             struct.pack_into(f"{tag.valuebytecount}x", data, tag.valueoffset)  # zeros
-        picture = open_plain(bytes(data), "TIFF")
+        picture = PillowPicture("TIFF", bytes(data), self.bits, TiffImageFile)
         picture.image.getexif().pop(ORIENTATION_TAG, None)
         ImageFile.load_prepare(picture.image)  # the TIFF plugin's own applies Pillow's size limit
         return picture.decode()
+
+
+def _orientation(page: tifffile.TiffPage) -> int:
+    orientation, xmp = page.tags.valueof(ORIENTATION_TAG), page.tags.valueof("XMP")
+    if orientation is None and isinstance(xmp, bytes):
+        return stated_orientation(None, xmp)
+    return int(orientation) if orientation in range(1, 9) else 1
 
 
 def _is_a_stack(pages: tifffile.TiffPages) -> bool:
@@ -169,9 +171,10 @@ def _count_bands(page: tifffile.TiffPage) -> int:
     return 1
 
 
-def _segments(page: tifffile.TiffPage) -> Iterator[Any]:
+def _segments(page: tifffile.TiffPage) -> Iterator[tuple[bytes | None, int]]:
     """The compressed strips or tiles, in order, each with its number. An empty one is None."""
-    return page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts, sort=False)
+    found = page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts, sort=False)
+    return cast(Iterator[tuple[bytes | None, int]], found)
 
 
 def _as_jpeg(segment: bytes, page: tifffile.TiffPage) -> bytes:
@@ -188,6 +191,8 @@ def _upsampled_ycbcr(page: tifffile.TiffPage) -> np.ndarray:
     samples = np.empty((height, width, 3), np.uint8)
     corners = product(range(3 if planar else 1), range(0, height, tall), range(0, width, wide))
     for (plane, top, left), (segment, _) in zip(corners, _segments(page), strict=True):
+        if segment is None:
+            raise Refusal("damaged: a strip or tile is empty")
         target = samples[top : top + tall, left : left + wide]
         rows, columns = math.ceil(len(target) / down), math.ceil(wide / across)
         if page.compression == COMPRESSION.JPEG:

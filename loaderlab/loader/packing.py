@@ -29,7 +29,7 @@ from .shrinking import psnr_after_shrinking, shrink
 from .sources import check_paths
 
 SHARD_SIZE = 500_000_000
-SUFFIXES = {"JPEG": "jpg", "Netpbm": "ppm", "JPEG 2000": "jp2"}
+SUFFIXES = {"JPEG": "jpg", "JPEG 2000": "jp2"}
 Sample = tuple[str, dict[str, bytes]]  # a file's name, and its members of the tar file
 
 

@@ -36,7 +36,7 @@ def test_bits_changes_only_16_bit_files():
     assert np.array_equal(read_rgb(UNDECLARED["png"], bits=16)[..., 0], (TWELVE / 257).round())
     assert np.array_equal(read_rgb(encode(RGB, "PNG"), bits=12), RGB)
     assert np.abs(read_rgb(encode(deep(GREY) >> 2, "PNG"), np.int8(14))[..., 0] - GREY).max() == 0
-    with pytest.raises(UnreadableImage, match="does not fill its bits"):
+    with pytest.raises(UnreadableImage, match="unsupported: 16-bit SGI"):
         read_rgb(encode(GREY >> 4, "SGI", bpc=2))
     for bits in (0, 17, 12.5, "12", True):
         with pytest.raises(ValueError, match="bits must be a whole number from 1 to 16"):

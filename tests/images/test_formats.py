@@ -7,33 +7,102 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from image_cases import GREY, RGB, STORED, encode, exif, rarer_formats, tiff, with_chunk
+from image_cases import (
+    ALPHA,
+    GREY,
+    INDICES,
+    RGB,
+    RGBA,
+    STORED,
+    cursor,
+    encode,
+    exif,
+    icns,
+    on_white,
+    paletted,
+    rarer_formats,
+    tiff,
+    with_chunk,
+)
 from PIL import Image, ImageFile
 
 from loaderlab import UnreadableImage, read_rgb
+from loaderlab.images.formats import detect_format
 
 RARER = rarer_formats()
 
 
-@given(st.integers(1, 65535), st.sampled_from("2356"), st.integers(1, 9), st.integers(0, 99))
-def test_netpbm_is_scaled_by_its_own_white(white, kind, width, seed):
+@given(
+    st.integers(1, 255) | st.integers(256, 65535) | st.sampled_from([255, 65535]),
+    st.sampled_from("2356"),
+    st.integers(1, 9),
+    st.integers(0, 99),
+)
+def test_netpbm_is_scaled_by_its_own_white_or_refused(white, kind, width, seed):
     shape = (3, width, 3 if kind in "36" else 1)
     samples = np.random.default_rng(seed).integers(0, white + 1, shape)
     header = f"P{kind}\n# made by 3 4\n{width} 3 #and\n{white}\n".encode()
     text = " ".join(map(str, samples.ravel())).encode()
     body = text if kind in "23" else samples.astype("u1" if white < 256 else ">u2").tobytes()
-    assert np.abs(read_rgb(header + body) - samples * 255 / white).max() <= 0.5
+    if white < 256 or (white == 65535 and kind in "25"):
+        assert np.abs(read_rgb(header + body, bits=16) - samples * 255 / white).max() <= 0.5
+    else:
+        with pytest.raises(UnreadableImage, match=f"unsupported: .* maximum value of {white}"):
+            read_rgb(header + body)
 
 
 def test_netpbm_as_it_is_really_written():
     assert read_rgb(b"P1\n3 1\n01 # note\n0")[0, :, 0].tolist() == [255, 0, 255]
-    assert read_rgb(b"P6\r\n1 1\r\n255\r\n\1\2\3").tolist() == [[[1, 2, 3]]]
+    assert read_rgb(b"P3\r\n1 1\r\n255\r\n1 2 3\r\n").tolist() == [[[1, 2, 3]]]
     assert read_rgb(b"P5 2 1 255\n\n ")[0, :, 0].tolist() == [10, 32]
     assert read_rgb(b"P2 1 1 5\n1\nP2 1 1 5\n2\n").tolist() == [[[51] * 3]]
     assert read_rgb(b"P5\n" + b"# long\n" * 500 + b"1 1 255\n\7").tolist() == [[[7] * 3]]
     for data in (b"P2 2 1 5\n1 6\n", b"P2 2 1 5\n1\n", b"P2 1 1 5\n \n", b"P5 1 1 0\n\0"):
         with pytest.raises(UnreadableImage, match="damaged"):
             read_rgb(data)
+
+
+TGA, PCX, BLP = RARER["tga"][0], RARER["pcx"][0], RARER["blp"][0]
+MISREAD = {
+    "header ends in CR LF": b"P6\r\n1 1\r\n255\r\n\1\2\3",
+    "samples above 5": b"P5 2 1 5\n\1\6",
+    "more samples than its header says": b"P2 2 1 5\n1 2 3 4\n",
+    "PFM in colour": b"PF\n96 64\n-1.0\n" + (RGB[::-1] / 255).astype("<f4").tobytes(),
+    "16-bit SGI": encode(GREY, "SGI", bpc=2),
+    "uncompressed PCX": PCX[:2] + b"\0" + PCX[3:128] + RGB.swapaxes(1, 2).tobytes(),
+    "palette at the end of the file is missing": RARER["pcx palette"][0][:-769] + bytes(769),
+    "DCX with grey or palette": RARER["dcx"][0][:12] + RARER["pcx palette"][0],
+    "cursor with several sizes": cursor(RGBA[:, 16:80], [(32, 32), (64, 64)]),
+    "a mask that Pillow ignores": cursor(RGB[:, 16:80], [(64, 64)]),
+    "TGA with interleaved rows": TGA[:17] + b"\x40" + TGA[18:],
+    "BLP that holds a JPEG": BLP[:4] + b"\0" + BLP[5:],
+    "not of the size that it states": icns(b"ic08", encode(RGB, "PNG")),
+    "Photoshop": RARER["psd"][0].replace(b"\0\x08\0\3", b"\0\x08\0\7", 1),
+}
+
+
+@pytest.mark.parametrize("cause", MISREAD)
+def test_kinds_that_pillow_would_misread_are_refused(cause):
+    with pytest.raises(UnreadableImage, match=cause):
+        read_rgb(MISREAD[cause])
+
+
+def test_a_palettes_transparency_inside_an_icon_is_kept():
+    square = np.s_[:, 16:80]
+    inside = encode(paletted(INDICES[square]), "PNG", transparency=bytes([255, 128, 0, 60]))
+    ico = struct.pack("<3H4B2H2I", 0, 1, 1, 64, 64, 0, 0, 1, 8, len(inside), 22) + inside
+    for data in (ico, icns(b"icp6", inside)):
+        assert np.array_equal(read_rgb(data), on_white(RGB[square], ALPHA[square]))
+
+
+def test_formats_are_told_apart():
+    like_pcx = encode(RGB, "TGA", id_section=b"ten bytes.")
+    assert detect_format(like_pcx) == "TGA" and np.array_equal(read_rgb(like_pcx), RGB)
+    names = [detect_format(RARER[name][0]) for name in ("ppm", "pbm", "jp2", "ico", "dib")]
+    assert names == ["PPM", "PPM", "JPEG 2000", "ICO", "DIB"]
+    with pytest.raises(UnreadableImage, match="^BMW.bmp: No such file"):
+        read_rgb(b"BMW.bmp")
+    assert read_rgb(b"P5 1 1 255 A").tolist() == [[[65] * 3]]
 
 
 @pytest.mark.parametrize("lenient_pillow", [False, True])
@@ -57,9 +126,7 @@ def test_damage_that_pillows_decoders_find_is_reported():
             read_rgb(data)
 
 
-@pytest.mark.parametrize("lenient_pillow", [False, True])
-def test_a_compressed_sgi_is_read_unless_it_is_cut_short(lenient_pillow, monkeypatch):
-    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", lenient_pillow)
+def test_a_compressed_sgi_is_read_unless_it_is_cut_short_or_a_cut_would_not_show(monkeypatch):
     rows = [bytes([48, row[0], 48, row[-1], 0]) for row in GREY[::-1]]  # two runs of 48 pixels
     tables = struct.pack(">128I", *range(1024, 1024 + 5 * 64, 5), *[5] * 64)
     data = b"\x01\xda\x01" + encode(GREY, "SGI")[3:512] + tables + b"".join(rows)
@@ -67,6 +134,10 @@ def test_a_compressed_sgi_is_read_unless_it_is_cut_short(lenient_pillow, monkeyp
     for lost in (3, 100, 400):
         with pytest.raises(UnreadableImage, match="truncated"):
             read_rgb(data[:-lost])
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    for lost in (0, 3, 100, 400):
+        with pytest.raises(UnreadableImage, match="unsupported: .*LOAD_TRUNCATED_IMAGES"):
+            read_rgb(data[: len(data) - lost])
 
 
 @pytest.mark.filterwarnings("error")

@@ -93,16 +93,15 @@ def test_a_missing_file_or_a_folder_is_named(tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
-def test_pillows_size_limit_neither_applies_nor_changes(read, monkeypatch):
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+def test_pillows_size_limit_applies_only_to_its_own_formats_and_never_changes(read, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1)
     for name, (data, truth) in CASES.items():
-        newer_webp = data.startswith(b"WEBP", 8) and int(Image.__version__.split(".")[0]) >= 13
-        if newer_webp or name == "ico bitmap":
+        if name.lower().startswith(("jpeg", "ljpg", "jls", "jp2", "j2k", "png", "tiff")):
+            assert read(data).shape[:2] == truth.shape[:2]
+        else:
             with pytest.raises(UnreadableImage, match="too large.*MAX_IMAGE_PIXELS"):
                 read(data)
-        else:
-            assert read(data).shape[:2] == truth.shape[:2]
-    assert Image.MAX_IMAGE_PIXELS == 10
+    assert Image.MAX_IMAGE_PIXELS == 1
 
 
 def test_no_handle_is_left_open(read):

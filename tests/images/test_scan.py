@@ -93,8 +93,27 @@ def test_other_files_are_not_taken_for_images(tmp_path):
     np.save(tmp_path / "array.npy", RGB)
     np.array([0, 2, 0, 0, 0, 0, 3, 3, 24] + [1] * 99, "<i2").tofile(tmp_path / "like_tga.bin")
     np.array([0, 1, 1] + [0] * 99, "<i2").tofile(tmp_path / "like_ico.bin")
+    np.array([12, 0, 3, 3, 1, 24] + [1] * 99, "<i2").tofile(tmp_path / "like_os2_dib.bin")
+    np.array([40, 0, 3, 0, 3, 0, 7, 24] + [0] * 99, "<i2").tofile(tmp_path / "like_dib.bin")
     scan = scan_images(tmp_path)
-    assert not scan.images and not scan.unreadable and scan.skipped.total() == len(texts) + 3
+    assert not scan.images and not scan.unreadable and scan.skipped.total() == len(texts) + 5
+
+
+def test_a_large_file_that_is_no_image_is_not_read_whole(tmp_path):
+    (tmp_path / "weights.bin").write_bytes(b"BM" + bytes(20_000_000))
+    scan_images(tmp_path)
+    tracemalloc.start()
+    try:
+        assert scan_images(tmp_path).skipped.total() == 1
+        assert tracemalloc.get_traced_memory()[1] < 1_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_cut_image_without_its_suffix_is_reported(tmp_path):
+    files = {kind: encode(RGB // 8, kind) for kind in ("BMP", "PPM", "GIF", "WEBP", "JPEG2000")}
+    fill(tmp_path, {kind: data[: len(data) // 2] for kind, data in files.items()})
+    assert {path.name for path in scan_images(tmp_path).unreadable} == set(files)
 
 
 def test_16_bit_files_that_use_only_their_low_bits_are_reported(tmp_path):
