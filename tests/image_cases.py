@@ -15,7 +15,7 @@ RGB = COLOURS[INDICES]
 GREY = RGB[..., 1]
 ALPHA = np.array([255, 128, 0, 60], np.uint8)[INDICES]
 RGBA = np.dstack([RGB, ALPHA])
-PILLOW_WRITES = ["PPM", "TGA", "PCX", "SGI", "QOI", "DDS", "DIB"]
+PILLOW_WRITES = ["PPM", "TGA", "PCX", "SGI", "DDS", "DIB"]
 # How a camera stores an upright picture under each EXIF orientation.
 STORED = {
     1: lambda a: a,
@@ -87,6 +87,10 @@ def with_chunk(data, kind, body, before=b"IDAT"):
 def png(width, height, rows, depth=8, interlace=0):
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, 0, 0, 0, interlace))
     return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
+
+
+def deep_pgm(samples):
+    return b"P5 %d %d 65535\n" % samples.shape[::-1] + samples.astype(">u2").tobytes()
 
 
 def icns(kind, body):
@@ -203,12 +207,13 @@ def rarer_formats():
         "j2k tiles": (encode(GREY, "JPEG2000", no_jp2=True, tile_size=(32, 32)), GREY),
         "jp2 12-bit": (imagecodecs.jpeg2k_encode(twelve, bitspersample=12), RGB),
         "jp2 white": (imagecodecs.jpeg2k_encode(deep(RGB) | 0xFFFF), RGB | 255),
-        "pgm 16-bit": (b"P5 96 64 65535\n" + deep(GREY).astype(">u2").tobytes(), GREY),
+        "pgm 16-bit": (deep_pgm(deep(GREY)), GREY),
         "pbm": (encode(bits[:, :93], "PPM"), bits[:, :93] * 255),
         "pfm": (b"Pf\n96 64\n-1.0\n" + (GREY[::-1] / 255).astype("<f4").tobytes(), GREY),
         "tga packed": (encode(RGBA, "TGA", rle=True), on_white(RGB)),
         "tga unused alpha": (clear[:17] + b"\0" + clear[18:], RGB),
-        "qoi rgba": (encode(RGBA, "QOI"), on_white(RGB)),
+        "qoi": (imagecodecs.qoi_encode(RGB), RGB),
+        "qoi rgba": (imagecodecs.qoi_encode(RGBA), on_white(RGB)),
         "tga palette": (encode(paletted(), "TGA"), RGB),
         "pcx palette": (encode(paletted(), "PCX"), RGB),
         "dcx": (struct.pack("<3I", 0x3ADE68B1, 12, 0) + encode(RGB, "PCX"), RGB),

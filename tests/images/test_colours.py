@@ -5,7 +5,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import pyvips
-from image_cases import GREY, RGB, RGBA, deep, encode, on_white, tiff
+from image_cases import GREY, RGB, RGBA, deep, deep_pgm, encode, on_white, tiff
 from PIL import Image, ImageCms
 
 from loaderlab import UnreadableImage, read_rgb
@@ -16,7 +16,7 @@ UNDECLARED = {
     "png with alpha": imagecodecs.png_encode(np.dstack([TWELVE, np.full_like(TWELVE, 65535)])),
     "png with 12-bit alpha": imagecodecs.png_encode(np.dstack([TWELVE, 0 * TWELVE + 4095])),
     "tiff": tiff(np.dstack([TWELVE] * 3), byteorder=">"),
-    "pgm": encode(TWELVE, "PPM"),
+    "pgm": deep_pgm(TWELVE),
     "jp2": imagecodecs.jpeg2k_encode(TWELVE),
     "lossless jpeg": imagecodecs.jpeg8_encode(TWELVE, lossless=True, bitspersample=16),
 }

@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from image_cases import GOOD, GREY, JPEG, RGB, deep, encode, fill, readable, tiff
+from image_cases import GOOD, GREY, JPEG, RGB, deep, deep_pgm, encode, fill, readable, tiff
 
 from loaderlab import scan_images
 from loaderlab.images import scan as scanning
@@ -121,7 +121,7 @@ def test_16_bit_files_that_use_only_their_low_bits_are_reported(tmp_path):
     assert "low" not in str(scan_images(tmp_path))
     files = {
         "14.tif": tiff(deep(GREY) >> 2, "minisblack"),
-        "12.pgm": encode(deep(GREY) >> 4, "PPM"),
+        "12.pgm": deep_pgm(deep(GREY) >> 4),
     }
     fill(tmp_path, files)
     scan = scan_images(tmp_path)
