@@ -1,6 +1,7 @@
 """Count each machine once, however many runs it handed in."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
@@ -9,22 +10,31 @@ from .results import Run
 SET_ASIDE = re.compile(r"/results-(\d+)\.json$")  # what `run` renames an earlier file to
 
 
+def _label(runs: list[Run]) -> str:
+    return next((run.given_label for run in runs if run.given_label), "")
+
+
+def _plain_name(runs: list[Run]) -> str:
+    return _label(runs) or runs[0].label
+
+
 class Machine:
     """One computer, from its runs with the newest first.
 
     Attributes:
         label: Its newest label, if it has any.
-        name: The label, or else its processor.
-        id: What tells it from another machine with that name.
+        id: What tells it from another machine with the same label or processor.
+        name: The label, or else its processor. All but a unique label are followed by the id.
         newest: The run that counts, by lesson and by whether it was on the reader's own images.
         failed: The keys of `newest` whose lesson failed.
     """
 
-    def __init__(self, runs: list[Run]) -> None:
+    def __init__(self, runs: list[Run], name_is_shared: bool) -> None:
         self.runs = runs
-        self.label = next((run.given_label for run in runs if run.given_label), "")
-        self.name = self.label or runs[0].label
+        self.label = _label(runs)
         self.id = f"id {runs[0].machine_id:.6}" if runs[0].machine_id else runs[0].file
+        needs_id = name_is_shared or not self.label
+        self.name = f"{_plain_name(runs)} ({self.id})" if needs_id else self.label
         self.newest = {
             (lesson, run.own_images): run for run in reversed(runs) for lesson in run.lessons
         }
@@ -73,9 +83,8 @@ def group(runs: Sequence[Run]) -> list[Machine]:
                 break
         else:
             groups.append([run])
-    machines = list(map(Machine, groups))
-    names = [machine.name.casefold() for machine in machines]
-    for machine in machines:
-        if not machine.label or names.count(machine.name.casefold()) > 1:
-            machine.name += f" ({machine.id})"
+    uses = Counter(_plain_name(each).casefold() for each in groups)
+    machines = [
+        Machine(each, name_is_shared=uses[_plain_name(each).casefold()] > 1) for each in groups
+    ]
     return sorted(machines, key=_natural_order)
