@@ -9,42 +9,38 @@ import jinja2
 from ..display import units
 from ..system import files
 from ..system.errors import UsageError
-from ..timing.statistics import MARGIN
-from . import catalogue, machines, marks, report_rows, result_files
+from . import (
+    machines,
+    marks,
+    report_board,
+    report_lessons,
+    report_sources,
+    report_summary,
+    result_files,
+)
+from .report_contents import Contents
 
-# Where a lesson may lie, from the page's folder. The last one that exists is linked.
-LESSON_FILES = (
-    "notebooks/{}.ipynb", "loaderlab-results/{}.ipynb", "site/notebooks/{}.html", "{}.ipynb",
-)  # fmt: skip
 TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True, trim_blocks=True
+    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
 )
 
 
 def write(found: result_files.Found, out: Path) -> list[machines.Machine]:
     """Write the page, and return the machines that it shows."""
-    everyone = machines.group(found.runs)
-    rows = report_rows.rows(everyone)
-    links = {
-        lesson: place.format(lesson)
-        for lesson in catalogue.ENTRIES
-        for place in LESSON_FILES
-        if (out.parent / place.format(lesson)).is_file()
-    }
+    contents = Contents(found, out.parent)
     page = TEMPLATES.get_template("report.html").render(
-        found=found,
-        machines=everyone,
-        failures=machines.failures(everyone),
-        rows=rows,
-        findings=[row for key in catalogue.FINDINGS for row in rows if row.first.key == key],
-        lessons=catalogue.ENTRIES,
-        links=links,
-        outcome=report_rows.outcome,
-        units=units,
-        margin=MARGIN,
+        several=contents.several,
+        summary=report_summary.summary(contents),
+        boards=report_board.boards(contents),
+        lessons=report_lessons.lessons(contents),
+        sources=report_sources.sources(contents),
     )
     files.replace(out, page)
-    return everyone
+    return contents.machines
 
 
 def check_replaceable(out: Path) -> None:

@@ -1,22 +1,19 @@
 """The rows of a report: one comparison on one kind of data, across machines."""
 
-import math
-import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..timing.statistics import MARGIN
 from .catalogue import FINDINGS
 from .machines import Machine
 from .results import Conditions, Measurement
 
-DIFFERENT, HELD = "answer not the same", "held"
+DIFFERENT, REVERSED, HELD = "answer not the same", "reversed", "held"
 # The outcome for each verdict that is not "held". The worst come first.
 OUTCOMES = {
     "not the same": DIFFERENT,
-    "reversed": "reversed",
-    "slower": "reversed",
+    "reversed": REVERSED,
+    "slower": REVERSED,
     "not reproduced": "did not hold",
     "no difference": "did not hold",
     "inconclusive": "inconclusive",
@@ -36,15 +33,29 @@ class Group(NamedTuple):
 
     Attributes:
         results: Each machine with its measurement, the largest speed-up first.
-        speedups: The speed-ups of those whose answer was right, in the same order.
     """
 
     conditions: Conditions
     results: list[tuple[Machine, Measurement]]
-    speedups: list[float]
 
-    def median(self) -> float:
-        return statistics.median(self.speedups)
+    def speedups(self) -> list[float]:
+        """The speed-ups of those whose answer was right."""
+        return [result.speedup.mid for _, result in self.results if outcome(result) != DIFFERENT]
+
+
+def _groups(results: dict[Machine, Measurement]) -> list[Group]:
+    alike = defaultdict(list)
+    for machine, result in sorted(results.items(), key=lambda item: -item[1].speedup.mid):
+        alike[result.conditions].append((machine, result))
+    groups = [Group(conditions, those) for conditions, those in alike.items()]
+    return sorted(groups, key=lambda group: -len(group.results))
+
+
+def _outcomes(results: dict[Machine, Measurement]) -> dict[str, list[Machine]]:
+    found: dict[str, list[Machine]] = {name: [] for name in OUTCOMES.values()}
+    for machine, result in results.items():
+        found[outcome(result)].append(machine)
+    return {name: those for name, those in found.items() if those}
 
 
 class Row:
@@ -64,31 +75,13 @@ class Row:
         self.results = results
         self.first = first = next(iter(results.values()))
         self.finding = FINDINGS.get(first.key)
-        self.outcomes = {
-            name: those
-            for name in OUTCOMES.values()
-            if (those := [machine for machine in results if outcome(results[machine]) == name])
-        }
+        self.outcomes = _outcomes(results)
         self.worst = next(iter(self.outcomes))
         # A run on the reader's own images also makes comparisons on the sample.
         runs = {(first.lesson, first.own_images), (first.lesson, True)}
         self.failed = [m for m in machines if m not in results and runs.intersection(m.failed)]
         self.failed_later = [machine for machine in results if results[machine].lesson_failed]
-        groups: dict[Conditions, Group] = {}
-        for machine, result in sorted(results.items(), key=lambda item: -item[1].speedup.mid):
-            group = groups.setdefault(result.conditions, Group(result.conditions, [], []))
-            group.results.append((machine, result))
-            if outcome(result) != DIFFERENT:
-                group.speedups.append(result.speedup.mid)
-        self.groups = sorted(groups.values(), key=lambda group: -len(group.results))
-        shown = [1 / MARGIN, MARGIN, *(end for each in results.values() for end in each.speedup)]
-        if isinstance(first.reported, int | float):
-            shown.append(first.reported)
-        self._low, self._high = min(shown), max(shown)
-
-    def place(self, value: float) -> float:
-        """Where a speed-up lies along the row's logarithmic axis, in percent."""
-        return round(4 + 92 * math.log(value / self._low, self._high / self._low), 2)
+        self.groups = _groups(results)
 
 
 def rows(machines: Sequence[Machine]) -> list[Row]:
