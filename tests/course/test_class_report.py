@@ -97,6 +97,12 @@ def test_the_wrong_answers_of_one_sweep_take_one_line(read):
     assert read({"1.json": run_of("me", comparisons=sweep)}).top.count("Answer not the same") == 1
 
 
+def test_a_label_of_several_lines_is_whole_in_every_problem(read):
+    run = run_of("a\nb\nc", 0.7, lessons=[{"lesson": "07_x", "status": "failed"}])
+    top = read({"1.json": run, "2.json": run_of("other")}).top
+    assert "Reversed on a b c:" in top and "Failed on a b c:" in top
+
+
 @pytest.mark.parametrize("days", [(1, 2), (2, 1)])
 def test_a_verdict_and_its_figure_come_from_the_same_data(days, read):
     files = {
