@@ -5,7 +5,7 @@ import imagecodecs
 import numpy as np
 import pytest
 import pyvips
-from image_cases import GREY, RGB, RGBA, deep, encode, on_white, tiff
+from image_cases import GREY, RGB, RGBA, deep, deep_pgm, encode, on_white, tiff
 from PIL import Image, ImageCms
 
 from loaderlab import UnreadableImage, read_rgb
@@ -16,7 +16,7 @@ UNDECLARED = {
     "png with alpha": imagecodecs.png_encode(np.dstack([TWELVE, np.full_like(TWELVE, 65535)])),
     "png with 12-bit alpha": imagecodecs.png_encode(np.dstack([TWELVE, 0 * TWELVE + 4095])),
     "tiff": tiff(np.dstack([TWELVE] * 3), byteorder=">"),
-    "pgm": encode(TWELVE, "PPM"),
+    "pgm": deep_pgm(TWELVE),
     "jp2": imagecodecs.jpeg2k_encode(TWELVE),
     "lossless jpeg": imagecodecs.jpeg8_encode(TWELVE, lossless=True, bitspersample=16),
 }
@@ -36,7 +36,7 @@ def test_bits_changes_only_16_bit_files():
     assert np.array_equal(read_rgb(UNDECLARED["png"], bits=16)[..., 0], (TWELVE / 257).round())
     assert np.array_equal(read_rgb(encode(RGB, "PNG"), bits=12), RGB)
     assert np.abs(read_rgb(encode(deep(GREY) >> 2, "PNG"), np.int8(14))[..., 0] - GREY).max() == 0
-    with pytest.raises(UnreadableImage, match="does not fill its bits"):
+    with pytest.raises(UnreadableImage, match="unsupported: 16-bit SGI"):
         read_rgb(encode(GREY >> 4, "SGI", bpc=2))
     for bits in (0, 17, 12.5, "12", True):
         with pytest.raises(ValueError, match="bits must be a whole number from 1 to 16"):

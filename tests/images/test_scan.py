@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from image_cases import GOOD, GREY, JPEG, RGB, deep, encode, fill, readable, tiff
+from image_cases import GOOD, GREY, JPEG, RGB, deep, deep_pgm, encode, fill, readable, tiff
 
 from loaderlab import scan_images
 from loaderlab.images import scan as scanning
@@ -93,8 +93,27 @@ def test_other_files_are_not_taken_for_images(tmp_path):
     np.save(tmp_path / "array.npy", RGB)
     np.array([0, 2, 0, 0, 0, 0, 3, 3, 24] + [1] * 99, "<i2").tofile(tmp_path / "like_tga.bin")
     np.array([0, 1, 1] + [0] * 99, "<i2").tofile(tmp_path / "like_ico.bin")
+    np.array([12, 0, 3, 3, 1, 24] + [1] * 99, "<i2").tofile(tmp_path / "like_os2_dib.bin")
+    np.array([40, 0, 3, 0, 3, 0, 7, 24] + [0] * 99, "<i2").tofile(tmp_path / "like_dib.bin")
     scan = scan_images(tmp_path)
-    assert not scan.images and not scan.unreadable and scan.skipped.total() == len(texts) + 3
+    assert not scan.images and not scan.unreadable and scan.skipped.total() == len(texts) + 5
+
+
+def test_a_large_file_that_is_no_image_is_not_read_whole(tmp_path):
+    (tmp_path / "weights.bin").write_bytes(b"BM" + bytes(20_000_000))
+    scan_images(tmp_path)
+    tracemalloc.start()
+    try:
+        assert scan_images(tmp_path).skipped.total() == 1
+        assert tracemalloc.get_traced_memory()[1] < 1_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_cut_image_without_its_suffix_is_reported(tmp_path):
+    files = {kind: encode(RGB // 8, kind) for kind in ("BMP", "PPM", "GIF", "WEBP", "JPEG2000")}
+    fill(tmp_path, {kind: data[: len(data) // 2] for kind, data in files.items()})
+    assert {path.name for path in scan_images(tmp_path).unreadable} == set(files)
 
 
 def test_16_bit_files_that_use_only_their_low_bits_are_reported(tmp_path):
@@ -102,7 +121,7 @@ def test_16_bit_files_that_use_only_their_low_bits_are_reported(tmp_path):
     assert "low" not in str(scan_images(tmp_path))
     files = {
         "14.tif": tiff(deep(GREY) >> 2, "minisblack"),
-        "12.pgm": encode(deep(GREY) >> 4, "PPM"),
+        "12.pgm": deep_pgm(deep(GREY) >> 4),
     }
     fill(tmp_path, files)
     scan = scan_images(tmp_path)
