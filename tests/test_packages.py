@@ -131,10 +131,14 @@ def private_uses(tree, own):
     return private | set(re.findall(r"FunctionType\(", ast.unparse(tree)))
 
 
+# These hook into PyTorch's iterators, and are tested on four releases of it.
+HOOKS = {f"loaderlab.diagnosis.{name}" for name in ("probe.loaders", "probe.fetching", "loop")}
+
+
 def test_no_module_uses_a_private_part_of_another_library():
     trees = {name: tree for name, _, tree in modules()}
     own = defined_in(*trees.values())
-    assert not {name: uses for name, tree in trees.items() if (uses := private_uses(tree, own))}
+    assert {name for name, tree in trees.items() if private_uses(tree, own)} == HOOKS
 
 
 @pytest.mark.parametrize(
@@ -165,6 +169,13 @@ def test_importing_loads_no_heavy_library(code, also):
     heavy = {"torch", "cv2", "matplotlib", "scipy", *also}
     code += f"; import sys; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code]).strip() == b"set()"
+
+
+def test_the_probe_imports_only_itself_python_torch_and_numpy():
+    probe = [module for module in modules() if module[0].startswith("loaderlab.diagnosis.probe.")]
+    imported = {name for _, package, tree in probe for name in imported_by(tree, package)}
+    others = {name.split(".")[0] for name in imported if ".diagnosis.probe" not in name}
+    assert others - sys.stdlib_module_names == {"numpy", "torch"}
 
 
 def test_the_library_works_beside_another_helpers_module(tmp_path, web):

@@ -4,11 +4,14 @@ import threading
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
+from ..system.installing import advice_on_missing_packages
+
 T = TypeVar("T")
 
 
 def with_progress(items: Iterable[T], **options: Any) -> Iterable[T]:
-    from tqdm import tqdm
+    with advice_on_missing_packages():
+        from tqdm import tqdm
 
     class Bar(tqdm):
         monitor_interval = 0  # no thread left behind, which would make a later fork unsafe

@@ -142,9 +142,9 @@ class Netpbm(PillowPicture):
         self._is_text = decoder == "ppm_plain"
         # Pillow is given the maximum value only where it has to scale or parse the samples.
         white = arguments[-1] if isinstance(arguments, tuple) and decoder != "raw" else 255
-        if white > 255 and (self.image.mode, white) != ("I", 65535):
-            kind = "PPM" if self.image.mode == "RGB" else "PGM"
-            raise Refusal(f"unsupported: {kind} with a maximum value of {white}")
+        if white > 255 and self.image.mode == "RGB":  # Pillow keeps 8 bits of it, however dark
+            raise Refusal(f"unsupported: PPM with a maximum value of {white}")
+        self._declares_its_bits = 255 < white < 65535
         if self._is_text:
             self._check_text(start)
         else:
@@ -166,6 +166,8 @@ class Netpbm(PillowPicture):
         self.irregular = len(data) > stop + 2
 
     def decode(self, reduction: int = 1) -> np.ndarray:
+        if self._declares_its_bits:  # Pillow scales it to 16 bits, so `bits` no longer applies
+            return self.to_rgb(np.asarray(self.image) / 65535, 1)
         # The text decoder reads past the end to finish the last number, and notices a cut itself.
         return self._image_to_rgb(self.image) if self._is_text else super().decode()
 

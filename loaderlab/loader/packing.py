@@ -78,32 +78,15 @@ def write_pack(
 ) -> None:
     """`pack`, given the names of the files and classes to record."""
     check_settings(folder, short_side)
-    count, jpegtran = len(paths), shutil.which("jpegtran")
+    count = len(paths)
     texts, dtype = ([], None) if labels is None else labels_as_json(check_labels(labels, count))
     for path in paths:
         if not os.path.isfile(path):
             raise ValueError(f"{printable(path):.400}: no such file, and pack takes only paths")
-    marked, shrunk = set(), set()  # by number
-    failures: dict[int, str] = {}  # of jpegtran
+    preparer = _Preparer(paths, names, short_side)
 
     def make_sample(number: int) -> Sample:
-        path = paths[number]
-        data = Path(path).read_bytes()
-        try:
-            with opened(data, printable(path)) as picture:
-                picture.decode(8)  # only decoding shows that a file is whole
-        except UnreadableImage as error:
-            sys.stdout.write(f"Packed, but unreadable: {error}\n")  # one write: threads share it
-        else:
-            if short_side and min(picture.height, picture.width) > short_side:
-                data = shrink(data, short_side)
-                shrunk.add(number)
-            try:
-                if jpegtran and (with_markers := add_restart_markers(data, jpegtran)):
-                    data = with_markers
-                    marked.add(number)
-            except JpegtranFailed as error:
-                failures[number] = str(error)
+        data = preparer.prepare(number)
         kind = detect_format(data) or "bin"
         key = f"{number:09}."
         members = {key + SUFFIXES.get(kind, kind.split()[0].lower()): data}
@@ -125,22 +108,57 @@ def write_pack(
             shards += 1
         for number in range(shards):
             (partial / str(number)).rename(folder / shard_name(number, shards))
-    why = "" if jpegtran else ", since jpegtran (from libjpeg-turbo) is not on the PATH"
-    print(
-        f"Packed {counted(count, 'image')} into {counted(shards, 'shard')}.\n{len(marked):,} got "
-        f"restart markers, and {count - len(marked | shrunk):,} went in unchanged{why}."
-    )
-    for cause, times in Counter(failures.values()).most_common(5):
-        first_name = printable(names[min(n for n in failures if failures[n] == cause)])
-        print(f"jpegtran failed on {counted(times, 'file')}, such as {first_name}: {cause}")
-    if short_side:
-        print(f"Shrank {counted(len(shrunk), 'image')} to a short side of {short_side}.")
-        for number in sorted(shrunk)[:5]:
-            psnr = psnr_after_shrinking(paths[number], short_side)
-            print(
-                f"  {printable(names[number])}: PSNR {psnr:.0f} dB against the original, "
-                "at 256 x 256"
-            )
+    print(f"Packed {counted(count, 'image')} into {counted(shards, 'shard')}.")
+    print(*preparer.summary(), sep="\n")
+
+
+class _Preparer:
+    """Shrinks each file and gives it restart markers, and remembers what it did, by number."""
+
+    def __init__(self, paths: list[Any], names: list[str], short_side: int | None) -> None:
+        self._paths = paths
+        self._names = names
+        self._short_side = short_side
+        self._jpegtran = shutil.which("jpegtran")
+        self._marked: set[int] = set()
+        self._shrunk: set[int] = set()
+        self._failures: dict[int, str] = {}  # of jpegtran
+
+    def prepare(self, number: int) -> bytes:
+        path = self._paths[number]
+        data = Path(path).read_bytes()
+        try:
+            with opened(data, printable(path)) as picture:
+                picture.decode(8)  # only decoding shows that a file is whole
+        except UnreadableImage as error:
+            sys.stdout.write(f"Packed, but unreadable: {error}\n")  # one write: threads share it
+            return data
+        if self._short_side and min(picture.height, picture.width) > self._short_side:
+            data = shrink(data, self._short_side)
+            self._shrunk.add(number)
+        try:
+            if self._jpegtran and (with_markers := add_restart_markers(data, self._jpegtran)):
+                self._marked.add(number)
+                return with_markers
+        except JpegtranFailed as error:
+            self._failures[number] = str(error)
+        return data
+
+    def summary(self) -> Iterator[str]:
+        unchanged = len(self._paths) - len(self._marked | self._shrunk)
+        why = "" if self._jpegtran else ", since jpegtran (from libjpeg-turbo) is not on the PATH"
+        marked = len(self._marked)
+        yield f"{marked:,} got restart markers, and {unchanged:,} went in unchanged{why}."
+        for cause, times in Counter(self._failures.values()).most_common(5):
+            first = min(number for number, found in self._failures.items() if found == cause)
+            name = printable(self._names[first])
+            yield f"jpegtran failed on {counted(times, 'file')}, such as {name}: {cause}"
+        if short_side := self._short_side:
+            yield f"Shrank {counted(len(self._shrunk), 'image')} to a short side of {short_side}."
+            for number in sorted(self._shrunk)[:5]:
+                name = printable(self._names[number])
+                psnr = psnr_after_shrinking(self._paths[number], short_side)
+                yield f"  {name}: PSNR {psnr:.0f} dB against the original, at 256 x 256"
 
 
 @contextmanager

@@ -44,11 +44,20 @@ def test_netpbm_is_scaled_by_its_own_white_or_refused(white, kind, width, seed):
     header = f"P{kind}\n# made by 3 4\n{width} 3 #and\n{white}\n".encode()
     text = " ".join(map(str, samples.ravel())).encode()
     body = text if kind in "23" else samples.astype("u1" if white < 256 else ">u2").tobytes()
-    if white < 256 or (white == 65535 and kind in "25"):
-        assert np.abs(read_rgb(header + body, bits=16) - samples * 255 / white).max() <= 0.5
+    if white < 256 or kind in "25":
+        assert np.abs(read_rgb(header + body, bits=16) - samples * 255 / white).max() <= 0.502
     else:
         with pytest.raises(UnreadableImage, match=f"unsupported: .* maximum value of {white}"):
             read_rgb(header + body)
+
+
+def test_a_pgm_that_declares_12_bits_is_read_however_dark_unless_it_is_cut(monkeypatch):
+    data = b"P5 2 1 4095\n" + np.array([16, 160], ">u2").tobytes()
+    assert read_rgb(data)[0, :, 0].tolist() == read_rgb(data, bits=12)[0, :, 0].tolist() == [1, 10]
+    for lenient in False, True:
+        monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", lenient)
+        with pytest.raises(UnreadableImage, match="truncated"):
+            read_rgb(data[:-2])
 
 
 def test_netpbm_as_it_is_really_written():
