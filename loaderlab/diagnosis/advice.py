@@ -57,6 +57,8 @@ def _workers(summary: Summary, pace: Pace) -> Iterator[Advice]:
 
 def _holds(condition: str, work: Work, summary: Summary) -> bool:
     """True unless the measurement rules it out."""
+    if condition == kinds.MANY_TENSORS:
+        return summary.returned(COLLATING, "tensors") > 8
     if condition == kinds.ON_PILLOW:
         return not work.pixels or work.given.endswith("image")
     needed = summary.returned(LOADING, "pixels")

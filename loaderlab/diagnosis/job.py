@@ -81,16 +81,16 @@ class _Job:
                     found |= dict.fromkeys([process, *process.children(recursive=True)])
         return list(filter(_is_at_work, found))
 
-    def has_ended(self, within: float) -> bool:
+    def has_ended(self, within: float, loops: Sequence[Timeline] = ()) -> bool:
         """A shell script may end well before the training that it has put in the background."""
         with suppress(subprocess.TimeoutExpired):
-            if self.first.wait(within) or not self._has_python():
+            if self.first.wait(within):
                 return True
-            time.sleep(min(within, 0.5))
+            left = {process.pid for process in self.processes()}
+            if not (left & {loop.pid for loop in loops} if loops else left):
+                return True
+            time.sleep(min(within, 1))
         return False
-
-    def _has_python(self) -> bool:
-        return any(any(self._folder.glob(f"{process.pid}.*")) for process in self.processes())
 
     def stop(self, loops: list[Timeline]) -> None:
         """A launcher must not see its training end, or it would go on to its next command."""
@@ -158,9 +158,9 @@ def _time_left(loops: list[Timeline], seconds: float) -> float:
 
 def _await_enough(job: _Job, folder: Path, seconds: float) -> None:
     deadline = perf_counter() + seconds + patience(seconds)
-    while (left := _time_left(timelines(Recording(folder)), seconds)) > 0:
+    while (left := _time_left(loops := timelines(Recording(folder)), seconds)) > 0:
         pause = min(max(left, 0.2), deadline - perf_counter())
-        if pause <= 0 or job.has_ended(within=pause):
+        if pause <= 0 or job.has_ended(pause, loops):
             return
 
 

@@ -17,7 +17,7 @@ class Kind(NamedTuple):
 
 
 LARGER, TWICE_AS_WIDE = "larger than the sample", "twice as wide as the sample"
-ON_PILLOW = "a Pillow image"
+ON_PILLOW, MANY_TENSORS = "a Pillow image", "a batch of many tensors"
 SHRINK_FIRST = LARGER, "The cost follows the number of pixels, so crop or shrink the image first."
 IN_BATCHES = "Applying it to whole batches, on the GPU if you have one, takes it out of the loader."
 
@@ -260,8 +260,14 @@ TRANSFER = Kind(
     "passing batches between processes",
     "",
     "12",
-    "Each tensor is passed separately, through shared memory. Join small tensors into a few large "
-    "ones in collate_fn, and keep images as uint8. Small batches may load faster with no workers.",
+    "Pass less data, such as images as uint8. Small batches may load faster with no workers.",
+    (
+        (
+            MANY_TENSORS,
+            "Each tensor is passed separately, through shared memory. Join small tensors into a "
+            "few large ones in collate_fn.",
+        ),
+    ),
 )
 
 

@@ -81,7 +81,7 @@ def _unchanging_order(record: LoaderRecord, timeline: Timeline) -> Iterator[Find
         yield Finding(
             "the shuffled order never changes",
             "08",
-            f"{shown(timeline.last.line) or _place(record)}\nThe order is shuffled, but "
+            f"{shown(passes[-1][0].line) or _place(record)}\nThe order is shuffled, but "
             f"{counted(len(passes), 'epoch')} began with the same samples.\nCall "
             "sampler.set_epoch(epoch) before each epoch. If you seed the sampler yourself, "
             "add the epoch to the seed.",

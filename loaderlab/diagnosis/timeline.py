@@ -62,7 +62,8 @@ def _cycles(waits: Sequence[events.Wait], recording: Recording, process: Events)
             cycles.append(newest[name])
         elif name in newest:
             newest[name].ends_pass |= wait.kind == events.END
-            if recording.loaders[name].workers and not recording.loaders[name].persistent:
+            record = recording.loaders[name]
+            if record.workers and (wait.kind == events.STOP or not record.persistent):
                 newest[name].starting += seconds
             else:
                 newest[name].waiting += seconds

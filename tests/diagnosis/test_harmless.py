@@ -3,12 +3,14 @@
 import multiprocessing
 import random
 import sys
+import time
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from torch.utils.data import DataLoader, get_worker_info
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from loaderlab import diagnose, image_loader
 
@@ -169,3 +171,39 @@ def test_a_generator_round_a_loader_goes_on_from_where_it_was_left(made):
     said = " ".join(str(diagnose(epoch, budget=0.2)).split())
     rest = torch.cat(list(epoch)).tolist()
     assert f"and {rest[0]} of its batches are gone" in said and rest == list(range(rest[0], 80))
+
+
+@pytest.mark.parametrize("workers", [{}, pytest.param(FORK, marks=forked)])
+def test_a_loader_with_an_iterator_of_its_own_gives_its_own_batches(workers, made):
+    class Negating(DataLoader):
+        def _get_iterator(self):
+            return (-batch for batch in super()._get_iterator())
+
+    loader, seen = Negating(made(lambda i: i + 1, 10**6), **workers), []
+    assert "loading samples" in diagnose(loader, seen.append, budget=0.3).parts
+    assert seen and all(batch < 0 for batch in seen)
+
+
+@forked
+def test_workers_that_were_started_earlier_are_admitted_to_be_unseen(made):
+    class Infinite(DataLoader):
+        def __init__(self, *arguments, **options):
+            super().__init__(*arguments, **options)
+            self.iterator = super().__iter__()
+
+        def __iter__(self):
+            yield from self.iterator
+
+    text = str(diagnose(Infinite(made(lambda i: time.sleep(0.01) or i, 9999), **FORK), budget=0.2))
+    assert "could not see inside the workers" in text and "network" not in text
+
+
+@pytest.mark.parametrize("workers", [{}, pytest.param(FORK, marks=forked)])
+def test_a_stream_of_label_and_image_works_on_a_system_that_counts_nothing(workers, monkeypatch):
+    class Stream(IterableDataset):
+        def __iter__(self):
+            return ([label, torch.ones(3, 9, 9)] for label in range(99))
+
+    monkeypatch.setattr("loaderlab.diagnosis.probe.counters.SELF", Path("absent"))
+    monkeypatch.delattr("psutil.Process.io_counters", raising=False)
+    assert "returns 980 bytes" in str(diagnose(DataLoader(Stream(), 3, **workers), budget=0.1))

@@ -96,3 +96,37 @@ def test_a_lightning_script_is_stopped_and_reported(start_script):
     output, errors = child.communicate(timeout=300)
     assert child.returncode == 0 and "Traceback" not in errors, errors
     assert "train.py:10  time.sleep(0.02)" in output and "== DataLoader of Remote" in output
+
+
+@forked
+def test_lightnings_own_launcher_gives_one_verdict(job):
+    pytest.importorskip("lightning")
+    source = LIGHTNING.replace('accelerator="cpu"', 'accelerator="cpu", devices=2, strategy="ddp"')
+    (job.folder / "train.py").write_bytes(source.encode())
+    found = job.run(seconds=2)
+    assert found.returncode == 0 and "Traceback" not in found.stderr and not job.left_running()
+    assert found.report["waiting"] > 0.5 and "The 2 ranks wait" in found.text and not found.faults
+
+
+STATEFUL = """
+from torchdata.stateful_dataloader import StatefulDataLoader
+options = {"num_workers": 1, "multiprocessing_context": "fork"}
+make = lambda: StatefulDataLoader(Rows(delay=0.01), 4, **options)
+first, resumed = make(), make()
+batches = iter(first)
+next(batches), batches.state_dict()
+resumed.load_state_dict(first.state_dict())
+for number, batch in enumerate(resumed, 1):
+    assert batch[0, 0] == 4 * number
+    time.sleep(0.002)
+"""
+
+
+@forked
+def test_torchdatas_loader_is_seen_into_and_still_resumes(job, made):
+    stateful = pytest.importorskip("torchdata.stateful_dataloader")
+    job.write(STATEFUL)
+    found = job.run(seconds=1)
+    assert found.returncode == 0 and "time.sleep(self.delay)" in found.text, found.stderr
+    loader = stateful.StatefulDataLoader(made(lambda i: time.sleep(0.01) or i), 2, **WORKERS)
+    assert "time.sleep(0.01)" in diagnose(loader, budget=0.5).hotspots[0].function

@@ -118,6 +118,12 @@ def test_bad_arguments_get_one_line(tmp_path, capsys):
         (["python", "train.py"], "python: no such file"),
         ([str(tmp_path / "a.ipynb")], "is a notebook"),
         (["--seconds", "0", __file__], "above 0"),
+        (["--"], "nothing to run"),
+        (["--", "no-such-program"], "no such program"),
+        (["--against", __file__, __file__], "not a report"),
+        (["--against", str(tmp_path / "absent.json"), __file__], "absent.json: No such file"),
+        (["--out", __file__, __file__], "is not a report"),
+        (["--out", f"{__file__}/report.json", __file__], "cannot be written"),
     ]:
         assert main(["diagnose", *arguments]) == 2
         (line,) = capsys.readouterr().err.splitlines()

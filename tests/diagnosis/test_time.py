@@ -214,6 +214,14 @@ def test_an_unused_image_column_is_recognised(made):
     assert "select_columns" in str(found) and "returns 8 bytes" in str(found)
 
 
+def test_an_image_column_that_is_used_gets_no_advice_to_drop_it(made):
+    rows = {"image": [{"bytes": encoded("JPEG"), "path": None}] * 4, "label": range(4)}
+    table = datasets.Dataset.from_dict(rows).cast_column("image", datasets.Image())
+    dataset = made(lambda i: np.array(table[i]["image"].crop((0, 0, 32, 32))), 4)
+    found = diagnose(DataLoader(dataset, 2), budget=0.3)
+    assert found.hotspots[0].kind == "decoding JPEG" and "column" not in str(found)
+
+
 def test_a_library_that_is_not_in_the_table_is_named(made):
     from scipy.spatial import cKDTree
 

@@ -98,3 +98,11 @@ def test_a_system_without_wheels_is_refused_before_anything_is_installed(
 
 def test_an_unknown_command_installs_nothing(start):
     assert start.main(["dance"]) == 2 and start.steps == []
+
+
+def test_a_diagnosed_job_keeps_the_python_that_its_user_has(start):
+    start.os.environ["PATH"] = "my-gpu-environment"
+    start.hand_over = lambda command: 0
+    assert start.main(["diagnose", "train.py"]) == 0
+    assert start.os.environ["PATH"].startswith("my-gpu-environment")
+    assert start.os.environ["LOADERLAB_PYTHON"] == start.sys.executable

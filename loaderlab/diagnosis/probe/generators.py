@@ -29,7 +29,11 @@ def _state(generator: Any) -> int:
         return zlib.crc32(generator.get_state().numpy().data)
     if isinstance(generator, random.Random):
         return hash(generator.getstate()[1])
-    return zlib.crc32(pickle.dumps(generator))
+    if isinstance(generator, np.random.RandomState):
+        state = generator.get_state(legacy=False)["state"]
+    else:
+        state = getattr(generator, "bit_generator", generator).state["state"]
+    return zlib.crc32(pickle.dumps(state))
 
 
 class Draws:

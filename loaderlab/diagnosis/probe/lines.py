@@ -32,7 +32,8 @@ def is_own_file(file: str) -> bool:
     path = PurePath(file)
     libraries = *LIBRARY_FOLDERS, *getattr(sys.modules.get("loaderlab"), "__path__", ())
     installed = {"site-packages", "dist-packages"} & set(path.parts)
-    return not installed and not any(map(path.is_relative_to, libraries))
+    is_launcher = path.parent == PurePath(sysconfig.get_path("scripts"))  # such as torchrun
+    return not (installed or is_launcher) and not any(map(path.is_relative_to, libraries))
 
 
 def is_own_function(value: object) -> TypeGuard[FunctionType]:

@@ -4,6 +4,7 @@ The hooks are on PyTorch's private iterator classes. Those are the one place tha
 through, including one that keeps an iterator of its own, and hooks there change no batch.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from multiprocessing.reduction import ForkingPickler
@@ -141,7 +142,13 @@ class Hooks:
     def _stop_workers(self, original: Original, iterator: Any) -> Any:
         """A pass that is dropped stops its workers in the middle of what looks like a step."""
         watch = getattr(iterator, MARK, None)
-        if watch is None or innermost() or get_worker_info() or iterator._shutdown:
+        if (
+            sys.is_finalizing()
+            or not watch
+            or innermost()
+            or get_worker_info()
+            or iterator._shutdown
+        ):
             return original(iterator)
         return watch.wait(STOP, partial(original, iterator), IDLE)
 

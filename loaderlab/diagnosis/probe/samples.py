@@ -21,6 +21,11 @@ def is_image(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ()))
 
 
+def is_undecoded(value: object) -> bool:
+    """To look at such an image's pixels would decode it, and so change the job."""
+    return is_image(value) and bool(variables_of(value).get("fp"))
+
+
 def is_array(value: object) -> bool:
     return isinstance(value, np.ndarray | torch.Tensor) or is_image(value)
 
@@ -95,8 +100,8 @@ def describe(array: Any) -> str:
 
 def spread(array: Any) -> np.ndarray:
     """About a thousand of an array's values, which is enough to recognise it, and much quicker."""
-    if is_image(array):  # one whose file is still open would be decoded, which would change it
-        array = np.asarray(array.size if getattr(array, "fp", None) else array)
+    if is_image(array):
+        array = np.asarray(array.size if is_undecoded(array) else array)
     step = math.prod(array.shape) // 1000 | 1  # odd, so that it does not keep to one column
     if isinstance(array, torch.Tensor):
         return array.detach().to_dense().flatten()[::step].double().numpy(force=True)

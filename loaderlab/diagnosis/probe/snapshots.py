@@ -1,6 +1,6 @@
 """Note what a dataset holds, to see later whether it has changed. No user code is run for this."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 from types import FunctionType, ModuleType
 from typing import Any
@@ -11,7 +11,8 @@ from torch.utils.data import Subset
 
 from .attributes import Attribute, attributes
 from .generators import GENERATORS
-from .samples import NUMBERS, checksum, is_array, spread, variables_of
+from .lines import assignments
+from .samples import NUMBERS, checksum, is_array, is_undecoded, spread, variables_of
 
 MOST_VALUES = 500
 MOST_ROWS = 4
@@ -76,9 +77,10 @@ def changed_settings(dataset: object, before: Snapshot) -> Iterator[Attribute]:
         for path in before.keys() & now.keys()
         if before[path] != now[path]
     }
-    places = {found.name: found.place for found in reversed(list(attributes(dataset)))}
     for name in sorted(names):
-        yield Attribute(None, name, places.get(name, f"{type(dataset).__name__}.{name}"))
+        classes: list[Hashable] = [type(found.value) for found in attributes(dataset)]
+        lines = (assignments(cls).get(name) for cls in classes)
+        yield Attribute(None, name, next(filter(None, lines), f"{type(dataset).__name__}.{name}"))
 
 
 def _is_attribute(key: object) -> bool:
@@ -131,6 +133,6 @@ def _has_an_entry_for_each(store: Any, length: int) -> bool:
 def _is_blank(value: object, path: Path) -> bool:
     if is_array(value):
         values = spread(value)
-        return values.size < 2 or bool((values == values.flat[0]).all())
+        return is_undecoded(value) or values.size < 2 or bool((values == values.flat[0]).all())
     is_a_count = len(path) == 1 and isinstance(value, (*NUMBERS, np.bool_))  # or a flag
     return value is None or isinstance(value, str | bool) or is_a_count

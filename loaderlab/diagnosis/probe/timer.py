@@ -44,7 +44,9 @@ class Timer:
 
     def __exit__(self, *_: object) -> None:
         self.pause()
-        self.seconds -= self.tracer.overhead if self.tracer else 0
+        if self.tracer:
+            self.tracer.finish()
+            self.seconds -= self.tracer.overhead
         self.total += self.seconds
         del _running.timers[-1:]
         if outer := innermost():

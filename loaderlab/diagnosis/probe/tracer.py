@@ -7,16 +7,16 @@ so it charges a slow operator such as `name in big_list` to a later line. It can
 import functools
 import re
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import islice
 from os.path import dirname
 from time import perf_counter
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 from .attributes import Attribute
-from .delays import delays
+from .delays import BRIEF, delays
 from .functions import compiled_objects, name_of, running_function
 from .generators import Draws
 from .lines import Line, is_own_file
@@ -26,21 +26,67 @@ from .traces import Place, Trace
 # Code that only passes a call on, and would tell the user nothing.
 PLUMBING = re.compile(
     r"torch\.utils\.data\.(?!.*(Sampler|collate|TensorDataset))|torch\.(nn\.modules\.module|autograd)"
-    r"|loaderlab(\.diagnosis|_probe)|multiprocessing\.synchronize|builtins:next"
+    r"|loaderlab\.diagnosis|multiprocessing\.synchronize|builtins:next"
 )
 RANDOM = "random:", "numpy.random"
 TABLE_IMAGE = "datasets.features.image:Image.decode_example"
 COMPOSE = "Compose"
 PACKAGE = dirname(__file__)
-NOWHERE = Place()
 SLICE = 0.02  # seconds of overhead. A few samples of many batches tell more than a few batches
 
 
-@functools.lru_cache(20_000)
-def _enter(place: Place, name: str) -> Place:
-    if PLUMBING.match(name) or name in place.calls:
-        return place
-    return Place(place.line or name, place.transform, (*place.calls, name))
+# A sample makes about a thousand events, so all that can be worked out once is kept.
+
+
+class _Node:
+    """A Place that is quick to look up, and knows the places that it has led to."""
+
+    def __init__(self, place: Place) -> None:
+        self.place = place
+        self.line = place.line
+        self._children: dict[str, _Node] = {}
+
+    def enter(self, function: str) -> "_Node":
+        if function not in self._children:
+            line, transform, calls = self.place
+            stays = PLUMBING.match(function) or function in calls
+            inside = Place(line or function, transform, (*calls, function))
+            self._children[function] = self if stays else _node(inside)
+        return self._children[function]
+
+
+_node = functools.lru_cache(20_000)(_Node)
+NOWHERE = _node(Place())
+
+
+class _Function(NamedTuple):
+    name: str
+    is_own: bool
+    is_probe: bool
+    may_be_a_step: bool
+    uses: tuple[str, ...]  # the names in its code
+
+
+_functions: dict[tuple[str, int, str], _Function] = {}
+_objects_on: dict[Line, list[set[str]]] = {}  # as seen on the line's first few runs
+
+
+def _function_of(frame: FrameType) -> _Function:
+    code = frame.f_code
+    key = code.co_filename, code.co_firstlineno, code.co_name
+    if key not in _functions:
+        _functions[key] = _Function(
+            running_function(frame),
+            is_own_file(code.co_filename),
+            code.co_filename.startswith(PACKAGE),
+            code.co_name in ("__call__", "forward", "load") and "self" in code.co_varnames,
+            code.co_names,
+        )
+    return _functions[key]
+
+
+def _ignore(*_: object) -> None:
+    """For sys.settrace. A frame of the user's is given its own callback as it starts."""
 
 
 class Tracer:
@@ -55,111 +101,145 @@ class Tracer:
         self.overhead = 0.0
         self._allowance = allowance
         self._draws = Draws(generators, self.trace.draws)
-        self._place = NOWHERE
-        self._callers: dict[tuple[int, str], Place] = {}
+        self._node = NOWHERE
+        self._seconds = defaultdict[_Node, float](float)
+        self._events = Counter[_Node]()
+        self._after_a_draw: set[_Node] = set()
+        self._called: dict[str, _Function] = {}
+        self._callers: dict[FrameType, _Node] = {}
+        self._c_callers: dict[FrameType, _Node] = {}
         self._usual_hooks = sys.gettrace(), sys.getprofile()
         self._since = self._delayed = 0.0
         self._sample = _Sample()
+        self._is_on = False
 
     def resume(self) -> None:
         if not self.trace.counts["cut short"]:
             self._delayed = delays.until(perf_counter())
-            sys.settrace(self._on_new_frame)
+            sys.settrace(_ignore)
             sys.setprofile(self._on_event)
             self._since = perf_counter()
+            self._is_on = True
 
     def pause(self) -> None:
-        sys.settrace(self._usual_hooks[0])
+        self._is_on = False
         sys.setprofile(self._usual_hooks[1])
+        sys.settrace(self._usual_hooks[0])
 
-    def _on_new_frame(self, frame: FrameType, *_: object) -> Any:
-        return self._on_event if is_own_file(frame.f_code.co_filename) else None
+    def finish(self) -> None:
+        """Complete `trace`, and let go of the frames."""
+        for node, seconds in self._seconds.items():
+            self.trace.seconds[node.place] += seconds
+            self.trace.events[node.place] += self._events[node]
+        self.trace.after_a_draw.update(node.place for node in self._after_a_draw)
+        self.trace.names.update(name for each in self._called.values() for name in each.uses)
+        self._callers.clear()
+        self._c_callers.clear()
+
+    def _on_line(self, frame: FrameType, event: str, argument: object) -> None:
+        if event == "line":
+            self._on_event(frame, event, argument)
 
     def _on_event(self, frame: FrameType, event: str, argument: object) -> None:
-        if frame.f_code.co_filename.startswith(PACKAGE):
-            return  # a Timer may be switching the hooks, and it keeps that time off the clock
-        now, place = perf_counter(), self._place
-        self.trace.seconds[place] += max(now - self._since - delays.until(now) + self._delayed, 0)
-        self.trace.events[place] += 1
-        self._sample.unchecked.add(place)
+        if not self._is_on:
+            return
+        now, node = perf_counter(), self._node
+        seconds = now - self._since
+        if seconds > BRIEF:
+            self._delayed, before = delays.until(now), self._delayed
+            seconds = max(seconds - (self._delayed - before), 0)
+        self._seconds[node] += seconds
+        self._events[node] += 1
+        self._sample.unchecked.add(node)
         try:  # noqa: SIM105, since `suppress` would double the cost of an event
             self._move(frame, event, argument)
         except Exception:
             pass  # an object that refuses to be inspected must not make the user's code fail
-        between_samples = not self._place.line and self.trace.counts["calls"]
-        if self.overhead > (SLICE if between_samples else self._allowance):
-            self.trace.counts["cut short"] = 1
-            self.pause()
-        self._delayed = delays.until(perf_counter())
+        if self.overhead > SLICE:
+            between_samples = not self._node.line and self.trace.counts["calls"]
+            if between_samples or self.overhead > self._allowance:
+                self.trace.counts["cut short"] = 1
+                self.pause()
+        if perf_counter() - now > BRIEF:
+            self._delayed = delays.until(perf_counter())
         self._since = perf_counter()
         self.overhead += self._since - now
 
     def _move(self, frame: FrameType, event: str, argument: object) -> None:
-        place = self._place
-        if event == "line":
-            self._start_line(frame)
+        node = self._node
+        if event == "c_call":
+            if node.line and frame in self._callers:
+                self._c_callers[frame] = node
+                self._node = node.enter(name_of(argument))
         elif event == "call":
-            self._callers[id(frame), event] = place
-            self._start_function(frame)
+            self._start_function(frame, _function_of(frame))
         elif event == "return":
-            self._place = self._callers.get((id(frame), "call"), NOWHERE)
-            if place.line and not self._place.line:
+            self._node = self._callers.pop(frame, node)
+            if node.line and not self._node.line:
                 self._end_sample(argument)
-        elif event == "c_call":
-            self._callers[id(frame), event] = place
-            if place.line:
-                self._place = _enter(place, name_of(argument))
-        elif event != "exception":
-            self._place = self._callers.pop((id(frame), "c_call"), place)
+        elif event == "line":
+            self._start_line(frame)
+        else:
+            self._node = self._c_callers.pop(frame, node)
 
     def _start_line(self, frame: FrameType) -> None:
         line = Line(frame.f_code.co_filename, frame.f_lineno)
-        self._place = Place(line, self._place.transform)
+        self._node = _node(Place(line, self._node.place.transform))
         self.trace.runs[line] += 1
         self._sample.visits[line] += 1
         if self._sample.visits[line] < 3:  # not on every turn of a loop
             self._sample.check_for_draw(self._draws, frame.f_locals)
-            for name in compiled_objects(frame):
+            seen = _objects_on.setdefault(line, [])
+            if len(seen) < 3 or not self.trace.counts["calls"]:
+                seen[2:] = [set(compiled_objects(frame))]
+            for name in set[str]().union(*seen):
                 self.trace.objects.add((line, name))
                 self._sample.notice(name)
 
-    def _start_function(self, frame: FrameType) -> None:
-        code, name = frame.f_code, running_function(frame)
-        line = self._place.line
-        self.trace.names.update(code.co_names)
-        self.trace.counts["images of a table"] += name == TABLE_IMAGE
+    def _start_function(self, frame: FrameType, function: _Function) -> None:
+        if function.is_probe:
+            return
+        name, line = function.name, self._node.line
+        self._callers[frame] = self._node
+        self._called[name] = function
         self._sample.notice(name)
-        if code.co_name in ("__call__", "forward", "load") and "self" in frame.f_locals:
+        if name == TABLE_IMAGE:
+            self.trace.counts["images of a table"] += 1
+        if function.may_be_a_step:
             variables = dict(frame.f_locals)
-            name = f"{name_of(type(variables['self']))}.{code.co_name}"  # tells a JPEG from a PNG
+            # By the object's class, which tells a JPEG from a PNG.
+            name = f"{name_of(type(variables['self']))}.{frame.f_code.co_name}"
             self._start_step(name, variables)
-        if is_own_file(code.co_filename):
-            self._place = Place(Line(code.co_filename, frame.f_lineno), self._place.transform)
+        if function.is_own:
+            frame.f_trace = self._on_line
+            here = Line(frame.f_code.co_filename, frame.f_lineno)
+            self._node = _node(Place(here, self._node.place.transform))
         else:
-            self._place = _enter(self._place, name)
-            if self._place.line and not line:
-                self.trace.runs[self._place.line] += 1
+            self._node = self._node.enter(name)
+            if self._node.line and not line:
+                self.trace.runs[self._node.line] += 1
 
     def _start_step(self, name: str, variables: dict[str, Any]) -> None:
         """A method that may be a Compose, one of its transforms, or the decoding of an image."""
-        owner, (line, transform, _) = variables["self"], self._place
+        owner, (line, transform, _) = variables["self"], self._node.place
+        inputs = self.trace.inputs
         if is_array(owner):
-            self.trace.inputs.setdefault((line, transform), (describe(owner), pixel_count(owner)))
-        elif "transforms" in variables_of(owner):
-            self._place = Place(line or name, COMPOSE)
+            inputs.setdefault((line, transform), (describe(owner), pixel_count(owner)))
+            return
+        if "transforms" in variables_of(owner):
+            self._node = _node(Place(line or name, COMPOSE))
         elif transform == COMPOSE:
             transform = type(owner).__name__
-            self._place = Place(line, transform)
-            for array in _arrays(variables)[:1]:
-                words = f"{transform} on {describe(array)}"
-                self.trace.inputs.setdefault((line, transform), (words, pixel_count(array)))
+            self._node = _node(Place(line, transform))
+            for array in [] if (line, transform) in inputs else _arrays(variables)[:1]:
+                inputs[line, transform] = f"{transform} on {describe(array)}", pixel_count(array)
         self._sample.check_for_draw(self._draws, variables)
 
     def _end_sample(self, sample: object) -> None:
         self._sample.check_for_draw(self._draws, {"sample": sample})
         self._draws.happened()  # so that the next sample starts afresh
         self.trace.counts.update({"calls": 1, "bytes at a draw": self._sample.held})
-        self.trace.after_a_draw |= self._sample.unchecked
+        self._after_a_draw |= self._sample.unchecked
         self._sample = _Sample()
 
 
@@ -168,7 +248,7 @@ class _Sample:
 
     def __init__(self) -> None:
         self.visits: Counter[Line] = Counter()
-        self.unchecked: set[Place] = set()  # since the last check that found no random draw
+        self.unchecked: set[_Node] = set()  # since the last check that found no random draw
         self.held = 0  # bytes of arrays, at that check
         self._drawn = False
 
