@@ -2,8 +2,8 @@
 
 .venv/bin/python tools/benchmark.py [PART...]
 
-The parts are timer, checking, scan, memory, fidelity, loader, portable, packing, profile, workers
-and specialists. The last compares whichever libraries of the `peers` extra are installed.
+The parts are timer, checking, scan, memory, fidelity, loader, portable, packing, profile, workers,
+watching, verdicts and specialists. The last two need libraries of the `peers` extra.
 To run loader, packing or specialists on one kind of file, add ":web" or ":camera" to its name.
 """
 
@@ -18,6 +18,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import diagnose_benchmarks
 import loader_benchmarks
 import numpy as np
 import psutil
@@ -114,7 +115,7 @@ def fidelity(folder: Path) -> None:
 if __name__ == "__main__":
     own = timer, checking, scan, memory, fidelity
     parts: dict[str, Callable[..., None]] = {
-        part.__name__: part for part in (*own, *loader_benchmarks.PARTS)
+        part.__name__: part for part in (*own, *loader_benchmarks.PARTS, *diagnose_benchmarks.PARTS)
     }
     for argument in sys.argv[1:] or parts:
         name, *kinds = argument.split(":")

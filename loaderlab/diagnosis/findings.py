@@ -97,7 +97,9 @@ def _memory(record: LoaderRecord) -> Iterator[Finding]:
     samples, grown = last.samples - first.samples, last.private - first.private
     # A page that is copied from the main process turns private, but was already resident.
     copied = grown - (last.resident - first.resident)
-    before = {(name, where(place)): size for name, place, size, _ in first.containers}
+    # A container's members have its name too. The largest comes last, and so stays.
+    by_size = sorted(first.containers, key=lambda container: container[2])
+    before = {(name, where(place)): size for name, place, size, _ in by_size}
     names_read = {name for trace in record.first_traces() for name in trace.names}
     for name, place, size, objects in last.containers:
         added = size - before.get((name, where(place)), 0)

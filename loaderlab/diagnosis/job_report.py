@@ -99,8 +99,11 @@ class JobReport:
         return [(rank, share) for rank, share in pairs if rank is not None and share is not None]
 
     def _is_held_up(self) -> bool:
+        """Even ranks that are nearly alike can differ much in waiting, so look at loading too."""
         shares = [share for _, share in self._ranks()] or [0]
-        return shares[0] > max(shares[-1] + CLEAR_GAP, 2 * shares[-1])
+        records = (self._recording.loaders[loop.busiest_loader()] for loop in self._loops)
+        slowest, *others = [record.delivery_seconds() for record in records]
+        return shares[0] > shares[-1] + CLEAR_GAP and slowest >= 1.5 * min(others)
 
     def _verdict(self) -> Iterator[str]:
         loop, figures = self._loops[0], self.figures

@@ -76,6 +76,15 @@ class LoaderRecord(Events):
         declared = (start.batches for start in self.of(events.Start))
         return self.description.batches or finished or max(declared, default=0)
 
+    def delivery_seconds(self) -> float:
+        """The time from one batch to the next, if the loader never rested. 0 if not known."""
+        timings = [
+            t for t in self.of(events.Timing) if t.part in (events.LOADING, events.COLLATING)
+        ]
+        warm = [timing for timing in timings if not timing.cold] or timings
+        batches = sum(timing.weight for timing in warm if timing.part == events.LOADING)
+        return sum(t.seconds * t.weight for t in warm) / (batches or 1) / (self.workers or 1)
+
     def first_traces(self) -> list[Trace]:
         """Of the first batch that each worker loaded."""
         traces = []

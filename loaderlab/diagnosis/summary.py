@@ -42,7 +42,8 @@ class Part:
 
     def __init__(self, timings: list[Timing], repeats: float) -> None:
         warm = [timing for timing in timings if not timing.cold] or timings
-        self.seconds = repeats * fmean(timing.seconds for timing in warm)
+        total = sum(timing.seconds * timing.weight for timing in warm)
+        self.seconds = repeats * total / sum(timing.weight for timing in warm)
         plain = [timing for timing in warm if not timing.trace] or warm
         plain_seconds = sum(timing.seconds for timing in plain) or 1
         delayed = sum(timing.delayed for timing in plain) / plain_seconds
@@ -93,7 +94,8 @@ def _parts(record: LoaderRecord) -> dict[str, Part]:
         if timings := [timing for timing in record.of(Timing) if timing.part == name]:
             counted = [timing for timing in timings if not timing.cold] or timings
             in_workers = record.workers and name in (LOADING, COLLATING, SENDING)
-            repeats = inner if in_workers else len(counted) / (len(batches) or 1)
+            count = sum(timing.weight for timing in counted)
+            repeats = inner if in_workers else count / (len(batches) or 1)
             parts[name] = Part(timings, repeats)
     return parts
 
@@ -215,4 +217,5 @@ class Summary:
         calls = self.loading.trace.counts["calls"] if self.loading else 0
         seconds = sum(sum(trace.seconds.values()) for trace in traces)
         largest = max((share for _, share in self.shares(lambda work: work.line)), default=0)
-        return calls >= 8 or seconds > 0.3 or largest > 0.8
+        lines_run = sum(trace.runs.total() for trace in traces)
+        return calls >= 8 or lines_run > 1000 or seconds > 0.3 or largest > 0.8

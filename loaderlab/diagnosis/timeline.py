@@ -112,8 +112,7 @@ def _warm_up(cycles: list[Cycle], record: LoaderRecord) -> list[Cycle]:
     count = 1 + max(
         (n for n, cycle in enumerate(early) if cycle.step > 3 * usual + 0.01), default=0
     )
-    loads = [timing.seconds for timing in record.of(events.Timing) if timing.part == events.LOADING]
-    if record.workers and loads and (interval := fmean(loads) / record.workers) > usual:
+    if record.workers and (interval := record.delivery_seconds()) > usual:
         # The workers cannot keep up, so the batches that they had ready would look free.
         ready = int(sum(cycle.step for cycle in cycles[:count]) / interval)
         count += min(record.workers - 1 + ready, record.starts[-1].prefetched)

@@ -1,6 +1,7 @@
 """`loaderlab diagnose -- COMMAND`: any way of starting a job, and always a way of stopping it."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -185,3 +186,22 @@ def test_a_second_run_is_compared_with_the_first(job):
     assert found.report["format"] == 1 and found.report["waiting"] < 0.3
     assert "Against before.json: Samples a second went from" in found.text
     assert float(found.text.split("so the job is ")[-1].split("x as fast")[0]) > 2
+
+
+def test_a_very_quick_loop_has_all_its_steps_counted_and_its_parts_add_up(job):
+    source = """
+class Sampler:
+    def __iter__(self):
+        time.sleep(0.04)  # once in each epoch
+        return iter(range(40))
+
+for epoch in range(20):
+    for batch in DataLoader(Rows(delay=0.001), sampler=Sampler()):
+        pass
+"""
+    job.write(source)
+    found = job.run(seconds=99)
+    shares = dict(
+        reversed(pair) for pair in re.findall(r"(\d+)% \S+ \S+ (sampler|loading)", found.text)
+    )
+    assert found.report["steps"] >= 790 and 25 < int(shares["sampler"]) < 60 and found.faults == {}

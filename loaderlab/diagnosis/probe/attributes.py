@@ -2,6 +2,7 @@
 
 import gc
 import inspect
+import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 from torch.utils.data import Dataset
 
-from .lines import Where, assignments, is_own_function
+from .lines import Where, assignments, is_own_file, is_own_function
 from .samples import CONTAINERS, entries, is_array, variables_of
 
 MOST_OBJECTS = 10_000
@@ -46,6 +47,15 @@ def _members(parent: Attribute) -> Iterator[Attribute]:
             yield Attribute(member, *inherited)
 
 
+def _is_library_code(value: object) -> bool:
+    """It leads to thousands of objects, none of which is the user's."""
+    if isinstance(value, type):
+        module = sys.modules.get(value.__module__)
+        file = getattr(module, "__file__", None)
+        return not is_own_file(file) if file else value.__module__ != "__main__"
+    return isinstance(value, FunctionType) and not is_own_function(value)
+
+
 def attributes(root: Any) -> Iterable[Attribute]:
     """What can be reached from `root`, nearest first. No property is evaluated."""
     found: dict[int, Attribute] = {}
@@ -54,8 +64,7 @@ def attributes(root: Any) -> Iterable[Attribute]:
         attribute = queue.popleft()
         value = attribute.value
         with suppress(Exception):  # a proxy or a lazy object may refuse even to give its class
-            library_function = isinstance(value, FunctionType) and not is_own_function(value)
-            if not (id(value) in found or isinstance(value, SKIPPED) or library_function):
+            if not (id(value) in found or isinstance(value, SKIPPED) or _is_library_code(value)):
                 found[id(value)] = attribute
                 queue += _members(attribute)
     return found.values()

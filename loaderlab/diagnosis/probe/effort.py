@@ -11,8 +11,8 @@ from .recorder import Recorder
 from .timer import Timer
 from .tracer import Tracer
 
-EFFORT = 0.025  # the most that tracing may add to the time of loading
-EVENT_SECONDS = 1e-6  # what Python spends on calling the tracer, which the tracer cannot time
+EFFORT = 0.02  # the most that tracing may add to the time of loading
+EVENT_SECONDS = 2e-6  # what Python spends on calling the tracer, which the tracer cannot time
 
 
 class Effort:
@@ -37,8 +37,10 @@ class Effort:
         tracer, began = timer.tracer, perf_counter()
         trace = tracer.trace.stored() if tracer else None
         times = timer.seconds, timer.delayed, timer.processor
-        self._recorder.add(Timing(self._loader, timer.part, *times, samples, cold, trace))
-        self._credit += EFFORT * timer.seconds
+        self._recorder.add(
+            Timing(self._loader, timer.part, *times, samples, cold, trace, timer.weight)
+        )
+        self._credit += EFFORT * timer.seconds * timer.weight
         if tracer and not cold:
             self._recorder.write()
             unseen = EVENT_SECONDS * tracer.trace.events.total()

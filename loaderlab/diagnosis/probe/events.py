@@ -110,6 +110,7 @@ class Timing(NamedTuple):
     samples: int  # 0 if not known
     cold: bool  # the first batch in this process, which pays for imports and caches
     trace: dict[str, Any] | None
+    weight: int = 1  # how many batches it stands for. Of very quick ones, only some are timed
 
 
 class Worker(NamedTuple):

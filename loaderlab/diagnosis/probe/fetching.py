@@ -25,7 +25,7 @@ from .generators import generators_of
 from .lines import Where
 from .recorder import recorder_for
 from .samples import CONTAINERS, contents, data_bytes, fingerprint, memory_of, pixel_count
-from .timer import Inspection, Timer, innermost
+from .timer import UNTIMED, Inspection, Timer, innermost
 
 MOST_FINGERPRINTS = 1024
 FIRST_CREDIT = 0.1  # seconds
@@ -57,7 +57,7 @@ class Fetching:
         self._batched = True
 
     def fetch(self, original: Callable[..., Any], fetcher: Any, indices: Any) -> Any:
-        if self._recorder.finished:
+        if self._recorder.finished or innermost() is UNTIMED:
             return original(fetcher, indices)
         self._batched = fetcher.auto_collation
         self._count = len(indices) if isinstance(indices, list) else 0

@@ -16,7 +16,7 @@ from torch.utils.data.dataloader import _BaseDataLoaderIter, _MultiProcessingDat
 from . import patches
 from .events import BATCH, OPEN, OTHER, STOP, UNSEEN_WORKERS
 from .fetching import watch_fetching
-from .timer import IDLE, Inspection, Timer, innermost
+from .timer import IDLE, UNTIMED, Inspection, Timer, innermost
 from .watch import Watch
 
 Original = Callable[..., Any]
@@ -123,7 +123,7 @@ class Hooks:
         return watch.sampler(call, begins=True) if watch else call()
 
     def _next_index(self, original: Original, iterator: Any) -> Any:
-        watch = getattr(iterator, MARK, None)
+        watch = None if innermost() is UNTIMED else getattr(iterator, MARK, None)
         return watch.sampler(partial(original, iterator)) if watch else original(iterator)
 
     def _next(self, original: Original, iterator: Any) -> Any:
@@ -131,8 +131,7 @@ class Hooks:
         watch, enclosing = getattr(iterator, MARK, None), _enclosing_watch()
         if watch and not innermost():
             self._watches.before_batch(watch)
-            inner = partial(watch.inner_batch, call, from_workers)
-            return watch.wait(BATCH, inner, OTHER, traced=False)
+            return watch.plain_batch(call, from_workers)
         if enclosing and (watch or from_workers):
             if watch is not enclosing:
                 enclosing.sight(UNSEEN_WORKERS)
@@ -159,5 +158,5 @@ class Hooks:
             return original(*arguments, **options)
         with Timer(IDLE) as unpickling:  # which also waits for each tensor's shared memory
             result = original(*arguments, **options)
-        watch.received(max(unpickling.seconds - unpickling.delayed, 0))
+        watch.received(max(unpickling.seconds - unpickling.delayed, 0), unpickling.weight)
         return result

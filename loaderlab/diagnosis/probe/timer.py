@@ -21,6 +21,8 @@ _running = _Running()
 class Timer:
     """A context manager. `owner` is what the time is for.
 
+    Where only some batches are timed, `weight` is how many this one stands for.
+
     Attributes:
         seconds: Its own time, without inner timers and without the tracer.
         delayed: The part of that for which the thread had no core.
@@ -28,8 +30,11 @@ class Timer:
         total: `seconds`, with those of the inner timers.
     """
 
-    def __init__(self, part: str, owner: object = None, tracer: Tracer | None = None) -> None:
+    def __init__(
+        self, part: str, owner: object = None, tracer: Tracer | None = None, weight: int = 1
+    ) -> None:
         self.part = part
+        self.weight = weight
         self.owner = owner
         self.tracer = tracer
         self.seconds = self.delayed = self.processor = self.total = 0.0
@@ -38,6 +43,7 @@ class Timer:
     def __enter__(self) -> "Timer":
         if outer := innermost():
             outer.pause()
+            self.weight = outer.weight
         _running.timers.append(self)
         self.resume()
         return self
@@ -70,6 +76,20 @@ class Timer:
         self.seconds += now - began
         self.delayed += delays.until(now) - delayed
         self.processor += thread_time() - processor
+
+
+class _Untimed(Timer):
+    """Stands where a Timer would, and tells the hooks inside it to do nothing."""
+
+    def __enter__(self) -> Timer:
+        _running.timers.append(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        del _running.timers[-1:]
+
+
+UNTIMED = _Untimed(IDLE)
 
 
 def innermost() -> Timer | None:

@@ -92,8 +92,8 @@ def _ignore(*_: object) -> None:
 class Tracer:
     """The callbacks for sys.setprofile and sys.settrace. The clock stops while they run.
 
-    It gives up after the sample in which it has slowed the program by SLICE, so that no line is
-    counted more than another. At `allowance` seconds it gives up even within a sample.
+    It gives up after the sample in which it has slowed the program by SLICE and by a tenth, so
+    that no line is counted more than another. At `allowance` seconds it gives up even within one.
     """
 
     def __init__(self, allowance: float, generators: Sequence[Attribute]) -> None:
@@ -112,6 +112,7 @@ class Tracer:
         self._since = self._delayed = 0.0
         self._sample = _Sample()
         self._is_on = False
+        self._began = perf_counter()
 
     def resume(self) -> None:
         if not self.trace.counts["cut short"]:
@@ -157,7 +158,8 @@ class Tracer:
             pass  # an object that refuses to be inspected must not make the user's code fail
         if self.overhead > SLICE:
             between_samples = not self._node.line and self.trace.counts["calls"]
-            if between_samples or self.overhead > self._allowance:
+            is_costly = self.overhead > (now - self._began) / 10
+            if (between_samples and is_costly) or self.overhead > self._allowance:
                 self.trace.counts["cut short"] = 1
                 self.pause()
         if perf_counter() - now > BRIEF:

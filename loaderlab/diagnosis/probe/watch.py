@@ -9,6 +9,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -23,9 +24,10 @@ from .events import BATCH, END, OPEN, OTHER, RECEIVING, SAMPLER
 from .fetching import FIRST_CREDIT, Fetching, Ticket, WatchedCollate, count_result
 from .lines import Where, own_lines
 from .recorder import Recorder
-from .timer import IDLE, Inspection, Timer
+from .timer import IDLE, UNTIMED, Inspection, Timer
 
 ORDER_LENGTH = 12
+TIMED_INTERVAL = 0.03  # seconds. Timing the parts of a batch takes under a hundredth of this
 MOST_PASSES = 8  # that are checked for their order, and for changes to the dataset
 
 
@@ -42,6 +44,10 @@ def known_batches(loader: DataLoader) -> int:
     samplers = sampler, getattr(sampler, "sampler", sampler)
     is_plain = all(type(each).__module__.startswith("torch.utils.data") for each in samplers)
     return length_of(sampler) if is_plain else 0
+
+
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 def _first_array(batch: Any) -> Any:
@@ -78,43 +84,74 @@ class Watch:
         self._idle_times: device.IdleTimes | None = None
         self._workers: _Workers | None = None
         self._sighted: set[tuple[str, str]] = set()
+        self._details: dict[str, Any] = {}  # of the last Wait that was timed
+        self._is_under_way = False  # whether the current pass has given a batch
+        self._untimed = 0  # batches since then
+        self._next_timed = 0.0
+        self._next_setting = 1
         recorder.add(loader)
 
-    def wait(self, kind: str, call: Callable[[], Any], part: str, traced: bool = True) -> Any:
+    def wait(self, kind: str, call: Callable[[], Any], part: str) -> Any:
         """Make the loop's call, and record the wait. `part` is for time that no inner timer has."""
-        began, inner_before, mark = perf_counter(), self._inner_batches, None
-        timer, details = Timer(part, self), {}
+        began = perf_counter()
+        tracer = self._effort.tracer(needed=not self.batches) if part == OTHER else None
+        return self._timed_wait(kind, call, Timer(part, self, tracer), began)
+
+    def plain_batch(self, call: Callable[[], Any], from_workers: bool) -> Any:
+        """The loop asks PyTorch's own iterator. Timing every part would slow a very quick loop."""
+        began = perf_counter()
+        is_ordinary = self._is_under_way and self._order is None
+        if is_ordinary and began < self._next_timed and not self._idle_times:
+            return self._untimed_wait(call, began)
+        timer = Timer(OTHER, self, weight=1 + self._untimed if is_ordinary else 1)
+        if is_ordinary:
+            self._untimed, self._next_timed = 0, began + TIMED_INTERVAL
+        return self._timed_wait(BATCH, partial(self.inner_batch, call, from_workers), timer, began)
+
+    def _untimed_wait(self, call: Callable[[], Any], began: float) -> Any:
+        kind = END
+        try:
+            with UNTIMED:
+                batch = call()
+            kind = BATCH
+            self.batches += 1
+            self._untimed += 1
+            return batch
+        finally:
+            ended = perf_counter()
+            times = began, ended, ended - began
+            self.recorder.add(
+                events.Wait(self._id, kind, *times, _on_main_thread(), **self._details)
+            )
+
+    def _timed_wait(self, kind: str, call: Callable[[], Any], timer: Timer, began: float) -> Any:
+        inner_before, cold, result, mark = self._inner_batches, not self.batches, None, None
         with Inspection():
-            if traced and part == OTHER:
-                timer = Timer(part, self, self._effort.tracer(needed=not self.batches))
             mark = self._idle_times and self._idle_times.mark()
-        result, cold = None, not self.batches
         try:
             with timer:
                 result = call()
             return result
-        except StopIteration:
-            kind = END
-            raise
-        except BaseException:
-            kind = events.STOP
+        except BaseException as error:
+            kind = END if isinstance(error, StopIteration) else events.STOP
             raise
         finally:
+            self._is_under_way = kind == BATCH
+            self._details = {"inner_batches": self._inner_batches - inner_before}
             with Inspection():
-                details = self._after_wait(kind, timer, result)
-                details["inner_batches"] = self._inner_batches - inner_before
+                self._details |= self._after_wait(kind, timer, result)
             with Inspection():
-                if part == OTHER:
+                if timer.part == OTHER:
                     self._effort.record(timer, cold)
-                for idle in (
-                    self._idle_times.end_wait(began, mark) if self._idle_times and mark else ()
-                ):
-                    self.recorder.add(idle)
-            on_main_thread = threading.current_thread() is threading.main_thread()
+                if self._idle_times and mark:
+                    for idle in self._idle_times.end_wait(began, mark):
+                        self.recorder.add(idle)
             ended = perf_counter()
             self.overhead += ended - began - timer.total
             times = began, ended, timer.total
-            self.recorder.add(events.Wait(self._id, kind, *times, on_main_thread, **details))
+            self.recorder.add(
+                events.Wait(self._id, kind, *times, _on_main_thread(), **self._details)
+            )
 
     def _after_wait(self, kind: str, timer: Timer, batch: object) -> dict[str, Any]:
         """Returns the fields of the Wait that depend on its kind."""
@@ -124,7 +161,8 @@ class Watch:
         if kind != BATCH:
             return {}
         self.batches += 1
-        if self.batches.bit_count() == 1:
+        if self.batches >= self._next_setting:
+            self._next_setting = 2 * self.batches
             self._note_setting()
         if self._workers and self._passes <= MOST_PASSES:
             for name, place in self._workers.changes(self._passes):
@@ -217,13 +255,13 @@ class Watch:
                 with Inspection():
                     for path, place in self._workers.shared_files() if self._workers else ():
                         self.sight(events.SHARED_FILE, path, place)
-            self.received(timer.processor)  # reading from the pipe
+            self.received(timer.processor, timer.weight)  # reading from the pipe
         self._inner_batches += 1
         return batch
 
-    def received(self, seconds: float) -> None:
-        times = seconds, 0, seconds
-        self.recorder.add(events.Timing(self._id, RECEIVING, *times, 0, not self.batches, None))
+    def received(self, seconds: float, weight: int) -> None:
+        times, cold = (seconds, 0, seconds), not self.batches
+        self.recorder.add(events.Timing(self._id, RECEIVING, *times, 0, cold, None, weight))
 
 
 class _Workers:
