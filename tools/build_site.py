@@ -51,8 +51,8 @@ def write_source(source: Path) -> None:
         for path in sorted(source.glob("notebooks/[0-9]*.ipynb"))
     }
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    # The README's table gives the order of the pages. Any that it lacks come last.
-    pages = re.findall(r"^\| \[.*?\]\(([\w/-]+)\.md\)", readme, re.M)
+    # The README's list gives the order of the pages. Any that it lacks come last.
+    pages = re.findall(r"^- \[.*?\]\(([\w/-]+)\.md\)", readme, re.M)
     pages += sorted({f"docs/{path.stem}" for path in source.glob("docs/*.md")} - set(pages))
     side_bar = contents("Lessons", ["notebooks/start_here", *keywords]) + contents("Look-up", pages)
     script = (TOOLS / "site.js").read_text(encoding="utf-8")

@@ -162,7 +162,7 @@ class JobReport:
         for record in self._records(loop)[:MOST_LOADERS]:
             name, share = record.description.name, loop.waiting(record.description.loader)
             if batches := record.epoch_length():
-                name += f", {batches:,} batches an epoch"
+                name += f", {batches:,} {'batch' if batches == 1 else 'batches'} an epoch"
             waited = "" if share is None else f": the loop waited for it {share:.0%} of the time."
             pace = Pace(loop.step_seconds(record.description.loader), cores / sharing)
             # Advice on lines would mislead, while a fault is what the loop waits for.

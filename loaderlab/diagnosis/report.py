@@ -112,9 +112,10 @@ def _workers(summary: Summary) -> Iterator[str]:
             "Run the whole job with the command `loaderlab diagnose`."
         )
     elif starts := record.start_seconds():
-        often = "once" if record.persistent else "for every pass"
-        if record.persistent and len(starts) > 1:
-            often = "whenever the loader is built"
+        passes = sum(wait.kind == events.OPEN for wait in record.of(events.Wait))
+        often = "for every pass"
+        if record.persistent or passes > 2 * len(starts):
+            often = "once" if len(starts) == 1 else "whenever the loader is built"
         tensors = counted(round(summary.returned(COLLATING, "tensors")), "tensor")
         size = megabytes(summary.returned(COLLATING, "bytes returned"))
         yield (

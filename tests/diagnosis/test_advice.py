@@ -12,7 +12,6 @@ import pytest
 import torch
 from PIL import Image
 from torch.utils.data import DataLoader
-from torchvision import transforms
 
 from loaderlab import diagnose
 from loaderlab.diagnosis.probe import device
@@ -40,6 +39,7 @@ def test_workers_come_first_if_cores_are_idle_and_otherwise_not_at_all(
 def test_shrinking_first_is_advised_only_if_the_sample_is_smaller(side, is_advised, made):
     picture = Image.fromarray(np.random.default_rng(0).integers(0, 256, (600, 600, 3), np.uint8))
     picture.save(file := io.BytesIO(), "JPEG")
+    transforms = pytest.importorskip("torchvision.transforms")
     steps = transforms.Compose([transforms.ColorJitter(0.4, 0.4), transforms.CenterCrop(side)])
 
     def load(index):
@@ -96,7 +96,6 @@ class Queue:
         time.sleep(max(self.busy_until - time.perf_counter(), 0))
 
 
-@pytest.mark.skipif(not hasattr(torch, "accelerator"), reason="needs torch 2.6")
 @pytest.mark.parametrize(
     ("load", "waits_for_the_loss", "gain"), [(0.035, False, 1), (0.04, True, 2), (0.12, False, 3)]
 )

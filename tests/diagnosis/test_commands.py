@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from ranks import TORCHRUN, use_loopback
 
 from loaderlab.commands.cli import main
 from loaderlab.diagnosis import job as job_module
@@ -57,12 +58,15 @@ def test_a_module_runs_with_its_own_path_sitecustomize_and_settings(job):
 
 @linux
 @pytest.mark.parametrize("launcher", ["torchrun", "mp.spawn"])
-def test_a_job_of_several_ranks_is_stopped_judged_once_and_loses_nothing(launcher, job):
+def test_a_job_of_several_ranks_is_stopped_judged_once_and_loses_nothing(
+    launcher, job, monkeypatch
+):
     job.write(RANKS)
     (job.folder / "best.pt").write_bytes(b"a week of training")
-    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
-    torchrun += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    found = job.run(sys.executable, *torchrun * (launcher == "torchrun"), "train.py", seconds=1.5)
+    use_loopback(monkeypatch)
+    found = job.run(
+        *TORCHRUN if launcher == "torchrun" else [sys.executable], "train.py", seconds=1.5
+    )
     assert found.returncode == 0 and "Traceback" not in found.stderr and not job.left_running()
     assert found.report["slowest_rank"] == 1 and found.report["waiting"] > 0.6
     assert "Rank 1 holds up the others" in found.text and found.text.count("It spent") == 1

@@ -142,6 +142,15 @@ def remember(store, index):
     return store[index].setdefault("pixels", values()[index])
 
 
+class Counting:
+    def __init__(self):
+        self.calls = 1
+
+    def __call__(self):
+        self.calls += 1
+        return self.calls
+
+
 def count_visits(store, index):
     store[index] += 1
     return index
@@ -161,6 +170,8 @@ def count_visits(store, index):
         (lambda: ["a.npy"] * 16, fill_once, False),
         (lambda: [{"label": 3} for _ in range(16)], remember, False),
         (lambda: np.ones(16), count_visits, False),
+        (lambda: [Counting(), Counting()], lambda store, index: store[index % 2](), False),
+        (lambda: list(values()), lambda store, index: store.__setitem__(index, None) or 1, False),
     ],
 )
 def test_loading_that_changes_the_stored_data_is_told_from_a_cache(make, load, is_faulty, faults):

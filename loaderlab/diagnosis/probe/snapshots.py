@@ -108,17 +108,20 @@ class Rows:
         found: Snapshot = {}
         for index in self._indices:
             row = dict.get(store, index) if isinstance(store, dict) else store[index % len(store)]
-            for path, value in islice(_values(row, (index,), depth=3), MOST_VALUES):
+            depth = 0 if callable(row) else 3  # a transform may keep state
+            for path, value in islice(_values(row, (index,), depth), MOST_VALUES):
                 found[path] = BLANK if _is_blank(value, path) else _token(value)
         return found
 
     def changed(self) -> list[Attribute]:
-        """The stores in which an entry now has other values. Filling a cache does not count."""
+        """The stores in which an entry has changed. Filling or emptying a cache does not count."""
         changed = []
         for store, before in zip(self._stores, self._before, strict=True):
             now = self._entries(store.value)
-            paths = [path for path in before if now.get(path, before[path]) != before[path]]
-            if any(before[path] != BLANK and path[-1] != "length" for path in paths):
+            pairs = [
+                (before[path], now.get(path, BLANK)) for path in before if path[-1] != "length"
+            ]
+            if any(old != new and BLANK not in (old, new) for old, new in pairs):
                 changed.append(store)
         return changed
 

@@ -52,7 +52,7 @@ class Timer:
         self.pause()
         if self.tracer:
             self.tracer.finish()
-            self.seconds -= self.tracer.overhead
+            self.seconds = max(self.seconds - self.tracer.overhead, 0)
         self.total += self.seconds
         del _running.timers[-1:]
         if outer := innermost():

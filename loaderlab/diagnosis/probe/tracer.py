@@ -233,7 +233,8 @@ class Tracer:
         elif transform == COMPOSE:
             transform = type(owner).__name__
             self._node = _node(Place(line, transform))
-            for array in [] if (line, transform) in inputs else _arrays(variables)[:1]:
+            if (line, transform) not in inputs and (arrays := _arrays(variables)):
+                array = max(arrays, key=data_bytes)
                 inputs[line, transform] = f"{transform} on {describe(array)}", pixel_count(array)
         self._sample.check_for_draw(self._draws, variables)
 
