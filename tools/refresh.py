@@ -84,12 +84,18 @@ def publish(document: dict[str, Any]) -> None:
     write_sections({"machine": machine, "scoreboard": scoreboard_table(run)})
 
 
+def is_same_machine(published: dict[str, Any], ours: dict[str, Any]) -> bool:
+    """A library that the published run did not record makes no difference."""
+    libraries = {name: ours["libraries"].get(name) for name in published["libraries"]}
+    return published == ours | {"libraries": libraries}
+
+
 def store_figures(document: dict[str, Any]) -> None:
     """Figures from two machines never share a table, and no lesson's rerun replaces another's."""
     published = json.loads((DOCS / "results.json").read_bytes())
     rerun = {entry["lesson"] for entry in document["lessons"]}
     others = {path.stem for path in catalogue.lessons()} - rerun
-    if others and published["machine"] != document["machine"]:
+    if others and not is_same_machine(published["machine"], document["machine"]):
         for lesson in rerun:
             write_json(ELSEWHERE / f"{lesson}.json", only(document, {lesson}))
         print("The published figures are from another machine, so yours are listed beside them.")

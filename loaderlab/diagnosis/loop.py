@@ -96,6 +96,12 @@ def _hooked(loaders: list[DataLoader]) -> Iterator[None]:
         yield
 
 
+def _clear_frames(error: BaseException) -> None:
+    traceback.clear_frames(error.__traceback__)
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        inspect.getargvalues(frame)  # which renews the copy of the variables that tracing made
+
+
 class _Trial:
     """Uses the loader, epoch after epoch."""
 
@@ -149,7 +155,7 @@ class _Trial:
             except BaseException as error:
                 if watch.has_workers:  # the traceback would keep them alive
                     del epoch
-                    traceback.clear_frames(error.__traceback__)
+                    _clear_frames(error)
                 raise
 
     def _next(self, epoch: Iterator[Any]) -> Any:

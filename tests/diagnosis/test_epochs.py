@@ -63,7 +63,7 @@ def test_an_order_that_never_changes_and_an_old_copy_of_the_dataset_are_found(jo
 WASTEFUL = """
 fork = {"num_workers": 1, "multiprocessing_context": "fork"}
 train = DataLoader(Rows(delay=0.002), 4)
-looked_at = DataLoader(Rows(), 4, **fork)
+looked_at = DataLoader(Rows(delay=0.02), 4)
 for number, batch in enumerate(train):
     if number < 90:
         continue

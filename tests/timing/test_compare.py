@@ -87,6 +87,9 @@ def test_versions_that_are_too_short_are_named():
     assert "Too short to time well: nothing. " in str(compare(versions, budget=0.1))
 
 
+ACCELERATOR = getattr(torch, "accelerator", torch.cuda)  # which came with torch 2.6
+
+
 @pytest.fixture
 def device(monkeypatch):
     """A pretend accelerator. Work is queued at no cost, and takes its time when it is awaited."""
@@ -99,8 +102,10 @@ def device(monkeypatch):
         device.now += 1e-5
         device.queued += seconds - 1e-5
 
-    monkeypatch.setattr("torch.accelerator.is_available", lambda: True)
-    monkeypatch.setattr("torch.accelerator.synchronize", synchronize)
+    monkeypatch.setattr(ACCELERATOR, "is_available", lambda: True)
+    monkeypatch.setattr(ACCELERATOR, "synchronize", synchronize)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(torch.mps, "synchronize", synchronize)
     device.versions = {"slow": lambda: queue(0.03), "fast": lambda: queue(0.01)}
     return device
 
@@ -132,14 +137,15 @@ def test_comparing_imports_neither_torch_nor_pandas():
 
 
 def test_work_on_another_gpu_is_awaited_and_an_unused_gpu_is_left_alone(device, monkeypatch):
-    wait, awaited = torch.accelerator.synchronize, set()
+    wait, awaited = ACCELERATOR.synchronize, set()
 
     def synchronize(card=0):
         awaited.add(card)
         if card == 2:
             wait()
 
-    monkeypatch.setattr(torch.accelerator, "synchronize", synchronize)
+    monkeypatch.setattr(ACCELERATOR, "synchronize", synchronize)
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 3)
     monkeypatch.setattr(torch.cuda, "memory_reserved", lambda card: 512 * (card == 2))
     result = compare(device.versions, budget=0.5, clock=lambda: device.now)

@@ -109,7 +109,7 @@ def table():
         (lambda: WithLaterAttributes("a"), lambda x: x.pixels.fill(0)),
         (lambda: UserDict(a=1), lambda x: x.update(a=2)),
         (ragged, lambda x: x.values().zero_()),
-        (lambda: torch.ones(3).to(torch.float8_e4m3fn), lambda x: x.fill_(2)),
+        (lambda: torch.ones(3).to(torch.float8_e4m3fn), lambda x: x.view(torch.uint8).fill_(2)),
         (table, doubled_in_place),
         (table, lambda x: x.loc.__setitem__((1, "a"), 0.0)),
         (table, lambda x: x.loc.__setitem__((0, "b"), "z")),

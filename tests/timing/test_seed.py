@@ -74,6 +74,7 @@ def test_each_input_gets_other_numbers_and_the_generators_are_put_back():
     assert drawn[:-3] == [first] * 3 + [second] * 3 + [undisturbed] and first != second
 
 
+@pytest.mark.skipif(not hasattr(torch, "accelerator"), reason="needs torch 2.6")
 def test_the_generator_of_an_accelerator_is_seeded_only_on_request(monkeypatch):
     generator = torch.Generator().manual_seed(99)
     device = SimpleNamespace(
