@@ -133,6 +133,7 @@ def private_uses(tree, own):
 
 # These hook into PyTorch's iterators, and are tested on four releases of it.
 HOOKS = {f"loaderlab.diagnosis.{name}" for name in ("probe.loaders", "probe.fetching", "loop")}
+HOOKS |= {"loaderlab.diagnosis.probe.in_process", "loaderlab.diagnosis.probe.startup"}
 
 
 def test_no_module_uses_a_private_part_of_another_library():

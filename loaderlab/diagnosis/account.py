@@ -43,7 +43,7 @@ def account(outcome: Outcome, timeline: Timeline) -> dict[str, float]:
     seconds = {
         BEFORE: loop_began(timeline) - outcome.began,
         "batches with no step": _without_starts(timeline.skipped),
-        "warm-up, and a pause that came only once": _without_starts(timeline.warm_up),
+        "warm-up, or a single long pause": _without_starts(timeline.warm_up),
         STARTING: sum(cycle.starting for cycle in (*timeline.loop, timeline.last)),
         "waiting for data": sum(cycle.waiting for cycle in timeline.steady),
         "stepping": sum(cycle.step for cycle in timeline.steady),

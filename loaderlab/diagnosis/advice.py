@@ -50,8 +50,8 @@ def _workers(summary: Summary, pace: Pace) -> Iterator[Advice]:
         if gain > WORTH_HAVING:
             yield Advice(
                 gain,
-                f"Try num_workers={count} (up to {ratio(gain)}, lesson 08). The cores have room "
-                f"for more workers, which load while the step runs.{stream}",
+                f"Try num_workers={count} (up to {ratio(gain)}, lesson 08). Cores are free, and "
+                f"workers load while the step runs.{stream}",
             )
 
 

@@ -107,9 +107,9 @@ def _memory(record: LoaderRecord) -> Iterator[Finding]:
             yield Finding(
                 "memory grows in each worker",
                 "12",
-                f"{shown(where(place))}\nEach worker fills its own copy of this. It grew by about "
-                f"{megabytes(added)} in {samples:,} samples.\nFill it before the workers start, "
-                "in one array or a memory map, or limit its size.",
+                f"{shown(where(place))}\nEach worker fills its own copy of `{name}`. It grew by "
+                f"about {megabytes(added)} in {samples:,} samples.\nFill it before the workers "
+                "start, in one array or a memory map, or limit its size.",
             )
         elif name in names_read and objects > 8e6 and copied > 1e6:
             yield Finding(
@@ -138,9 +138,9 @@ def _changed_data(record: LoaderRecord) -> Iterator[Finding]:
         yield Finding(
             "loading changes the stored data",
             "01",
-            f"{shown(store.place)}\nLoading a sample changed its entry in this. The next epoch "
-            "starts from the changed values.\nCopy the entry, with .copy(), .clone() or "
-            "copy.deepcopy, before any step that works in place.",
+            f"{shown(store.place)}\nLoading a sample changed the values that `{store.name}` "
+            "holds for it. The next epoch starts from the changed values.\nCopy the entry, with "
+            ".copy(), .clone() or copy.deepcopy, before any step that works in place.",
         )
 
 

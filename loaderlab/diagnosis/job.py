@@ -22,6 +22,7 @@ from .timeline import FEWEST_STEPS, Timeline, timelines
 
 HERE = Path(__file__).parent
 KEPT_FOLDER = "loaderlab-kept"
+NOT_KEPT = "Files changed by other programs, or by libraries such as OpenCV, are not kept."
 GRACE = 10  # seconds for a job to end by itself, once it has been asked to
 REMINDER = 15  # seconds between two reports that no loop has been seen
 # The job's helpers that end by themselves after it, and free its shared memory as they do.
@@ -151,14 +152,19 @@ def _await_a_loop(job: _Job, folder: Path, limit: float) -> bool:
 def _time_left(loops: list[Timeline], seconds: float) -> float:
     """At least this much more is needed. The steady loop cannot grow faster than the clock."""
     loop = max(loops, key=lambda loop: loop.seconds)
-    wanted = 3 * seconds if loop.takes_no_step() else seconds  # to see whether steps begin
+    is_training = loop.has_gradients() and not loop.takes_no_step()
+    wanted = seconds if is_training else 3 * seconds  # to see whether training begins
     left = min(wanted - loop.seconds, seconds)
     return left if len(loop.steady) >= FEWEST_STEPS else max(left, 0.5)
 
 
 def _await_enough(job: _Job, folder: Path, seconds: float) -> None:
     deadline = perf_counter() + seconds + patience(seconds)
+    reminder = perf_counter() + seconds + REMINDER
     while (left := _time_left(loops := timelines(Recording(folder)), seconds)) > 0:
+        if perf_counter() > reminder:
+            reminder = perf_counter() + REMINDER
+            _say(f"too few steady steps. Giving up in {deadline - perf_counter():.0f} s.")
         pause = min(max(left, 0.2), deadline - perf_counter())
         if pause <= 0 or job.has_ended(pause, loops):
             return
@@ -172,7 +178,8 @@ def watch_command(command: Sequence[str], seconds: float) -> Outcome:
             try:
                 _say(
                     f"the job will be stopped after {seconds:g} s of its steady loop, or if no "
-                    f"loop begins within {patience(seconds):g} s."
+                    f"loop begins within {patience(seconds):g} s. Old files that it replaces are "
+                    f"kept in {KEPT_FOLDER}. {NOT_KEPT}"
                 )
                 if _await_a_loop(job, folder, patience(seconds)):
                     meter = Meter()
@@ -185,4 +192,4 @@ def watch_command(command: Sequence[str], seconds: float) -> Outcome:
             interrupt = error
         finally:
             job.kill()
-        return Outcome(Recording(folder), job.began, ended, load, status, interrupt)
+        return Outcome(Recording(folder, until=ended), job.began, ended, load, status, interrupt)

@@ -8,7 +8,7 @@ from ..display.units import counted, duration, three_figures
 from . import account
 from .advice import Pace
 from .findings import Finding, each_once, find_faults
-from .job import Outcome
+from .job import KEPT_FOLDER, NOT_KEPT, Outcome
 from .loop_findings import find_loop_faults
 from .probe import events
 from .processor import starved_workers
@@ -33,15 +33,15 @@ def _samples_a_second(timeline: Timeline, recording: Recording) -> float:
 
 
 def _kept_lines(recording: Recording) -> Iterator[str]:
-    copies = dict(sorted(recording.of(events.Kept)))
-    if kept := [path for path, copy in copies.items() if copy]:
-        folder = os.path.relpath(os.path.commonpath([os.path.dirname(copies[p]) for p in kept]))
+    files = sorted(set(recording.of(events.Kept)))
+    if kept := [file for file in files if file.copy]:
         yield f"\nThe job changed or deleted {counted(len(kept), 'file')}. The old ones are kept:"
-        yield from (f"  {path} -> {os.path.relpath(copies[path])}" for path in kept[:MOST_FILES])
+        yield from (f"  {path} -> {os.path.relpath(copy)}" for path, copy in kept[:MOST_FILES])
         if kept[MOST_FILES:]:
-            yield f"  and {len(kept) - MOST_FILES:,} more, in {folder}"
-    for path in (path for path, copy in copies.items() if not copy):
-        yield f"\nThe job opened {path} for writing. It is over 1 GiB, so it was NOT kept."
+            yield f"  and {len(kept) - MOST_FILES:,} more, under {KEPT_FOLDER}"
+        yield NOT_KEPT
+    for file in (file for file in files if not file.copy):
+        yield f"\nThe job opened {file.path} for writing. It is over 1 GiB, so it was NOT kept."
 
 
 class JobReport:
@@ -75,14 +75,14 @@ class JobReport:
 
     def _figures(self) -> Figures:
         loop = self._loops[0]
-        judged = loop.waiting() is not None
+        judged = loop.waiting() is not None and not self._seconds_unused()
         processes = loop.events.of(events.Process) or self._recording.of(
             events.Process
         )  # if forked
         ranks = [each for each in self._loops if each is loop or each.setting.rank is not None]
         rate = sum(_samples_a_second(rank, self._recording) for rank in ranks)
         return Figures(
-            waiting=loop.waiting(),
+            waiting=loop.waiting() if judged else None,
             steps=len(loop.steady),
             step_seconds=loop.step_seconds() if judged else None,
             samples_per_second=rate if judged and rate else None,
@@ -92,6 +92,12 @@ class JobReport:
             seconds=account.account(self._outcome, loop),
             findings=self._findings(),
         )
+
+    def _seconds_unused(self) -> float:
+        """Since the last batch, if the job was still running and that is most of the watch."""
+        loop = self._loops[0]
+        unused = self._outcome.ended - loop.last.began - loop.last.seconds
+        return unused if self._outcome.status is None and unused > 2 * loop.seconds + 5 else 0
 
     def _ranks(self) -> list[tuple[int, float]]:
         """Each rank with its share of waiting, the largest first."""
@@ -110,16 +116,27 @@ class JobReport:
         if not loop.on_main_thread:
             yield "The loader is read by a thread other than the main one, so loaderlab cannot tell"
             yield "whether training waits for it."
+        elif unused := self._seconds_unused():
+            yield f"There is no verdict, because no loader was used in the last {duration(unused)}."
+            yield "The job may keep its batches, as itertools.cycle does, or it may be stuck."
         elif figures.waiting is None:
             yield f"There is too little data for a verdict. That needs {FEWEST_STEPS} steady steps,"
             yield f"and the loop took {figures.steps}."
         else:
             yield f"loaderlab watched the steady loop for {duration(loop.seconds)}."
-            yield f"It spent {figures.waiting:.0%} of that time waiting for data, so the job"
-            yield "is input-bound." if figures.waiting > WORTH_HAVING else "is not input-bound."
+            yield f"It spent {figures.waiting:.0%} of that time waiting for data."
+            if loop.takes_no_step():
+                yield "The loop does almost nothing with its batches. If it is dropping them"
+                yield "in order to resume, skip their indices in the sampler instead."
+            elif not loop.has_gradients():
+                yield "Gradients were off, so this is validation or inference, and not training."
+            elif figures.waiting > WORTH_HAVING:
+                yield "The job is input-bound: faster loading would make it faster."
+            else:
+                yield "The job is not input-bound: faster loading would gain little."
 
     def _details(self) -> Iterator[str]:
-        loop, figures, ranks = self._loops[0], self.figures, self._ranks()
+        figures, ranks = self.figures, self._ranks()
         if len(ranks) > 1:
             (slowest, most), *_, (quickest, least) = ranks
             if figures.slowest_rank is None:
@@ -134,11 +151,6 @@ class JobReport:
             speed = f" The job gets {three_figures(rate)} samples a second." if rate else ""
             steps = counted(figures.steps, "step")
             yield f"It saw {steps}. A step takes {duration(figures.step_seconds)}.{speed}"
-            if loop.takes_no_step():
-                yield (
-                    "That is hardly a step at all. If the job is dropping batches in order to "
-                    "resume, skip their indices in the sampler instead."
-                )
 
     def _account(self) -> Iterator[str]:
         loop, seconds = self._loops[0], self.figures.seconds
@@ -153,7 +165,7 @@ class JobReport:
 
     def _slowest_line(self, pid: int | None, until: float) -> Iterator[str]:
         if slowest := account.slowest_startup_line(self._recording, pid, until):
-            yield f"{duration(slowest.seconds):>20}  of it on {shown(slowest.line)[:100]}"
+            yield f"{duration(slowest.seconds):>20}  of it went to {shown(slowest.line)[:100]}"
 
     def _loaders(self) -> Iterator[str]:
         loop = self._loops[0]
@@ -166,7 +178,8 @@ class JobReport:
             waited = "" if share is None else f": the loop waited for it {share:.0%} of the time."
             pace = Pace(loop.step_seconds(record.description.loader), cores / sharing)
             # Advice on lines would mislead, while a fault is what the loop waits for.
-            advise = share is not None and share > WORTH_HAVING and not self._is_explained(record)
+            waits = self.figures.waiting is not None and (share or 0) > WORTH_HAVING
+            advise = waits and not self._is_explained(record)
             yield ""
             yield str(make_diagnosis(Summary(record), [], pace, f"== {name}{waited}", None, advise))
 
@@ -195,7 +208,7 @@ class JobReport:
                 wrapped(" ".join(self._verdict())),
                 *map(wrapped, self._details()),
                 f"Interpreter: {self.figures.interpreter}. Device: {self.figures.device}.",
-                *self._account(),
+                *(self._account() if self._loops[0].on_main_thread else ()),
                 *fault_lines(self.figures.findings),
                 *self._loaders(),
             ]

@@ -56,13 +56,19 @@ def _restarts(record: LoaderRecord, timeline: Timeline) -> Iterator[Finding]:
 def _skipped_batches(record: LoaderRecord, timeline: Timeline) -> Iterator[Finding]:
     skipped = _of(record, timeline.skipped)
     lost = sum(cycle.seconds for cycle in skipped)
-    if lost > max(0.3, 0.05 * timeline.seconds):
+    # Loading every batch into a list is sound, if that list is still there afterwards.
+    after = (
+        later for cycle, later in pairwise(_of(record, timeline.loop)) if cycle in skipped[-1:]
+    )
+    is_stored = any(cycle.holds_old_batches for cycle in after)
+    if lost > max(0.3, 0.05 * timeline.seconds) and not is_stored:
         yield Finding(
             "batches loaded with no step",
             "11",
-            f"{shown(skipped[0].line) or _place(record)}\n{len(skipped):,} batches were loaded and "
-            f"then dropped, which took {duration(lost)}.\nTo resume, skip their indices in the "
-            "sampler, so that nothing is loaded. To count them, use len(loader).",
+            f"{shown(skipped[0].line) or _place(record)}\n{len(skipped):,} batches were loaded, "
+            f"and almost nothing was done with them. That took {duration(lost)}.\nTo resume, skip "
+            "their indices in the sampler. To count them, use len(loader). Store any statistics "
+            "that you compute from them.",
         )
 
 
@@ -77,14 +83,15 @@ def _unchanging_order(record: LoaderRecord, timeline: Timeline) -> Iterator[Find
     # The order of validation does not matter.
     trains = record.description.loader == timeline.busiest_loader() and record.batches[-1].gradients
     all_equal = len(orders) > 1 and all(order == orders[0] for order in orders)
-    if trains and len(passes) > 1 and all_equal and _looks_shuffled(orders[0]):
+    shuffles = any(start.shuffles for start in record.of(events.Start))
+    if trains and shuffles and len(passes) > 1 and all_equal and _looks_shuffled(orders[0]):
         yield Finding(
             "the shuffled order never changes",
             "08",
             f"{shown(passes[-1][0].line) or _place(record)}\nThe order is shuffled, but "
-            f"{counted(len(passes), 'epoch')} began with the same samples.\nCall "
-            "sampler.set_epoch(epoch) before each epoch. If you seed the sampler yourself, "
-            "add the epoch to the seed.",
+            f"{counted(len(passes), 'epoch')} began with the same samples.\nWith a "
+            "DistributedSampler, call sampler.set_epoch(epoch) before each epoch. If you seed a "
+            "sampler or a generator yourself, add the epoch to the seed.",
         )
 
 

@@ -1,6 +1,7 @@
 """Read the recording that the probe has written."""
 
 import json
+import math
 import os
 import tempfile
 from collections import defaultdict
@@ -101,8 +102,11 @@ class LoaderRecord(Events):
 class Recording(Events):
     """The events of a whole job. `processes` has them by process id, and `loaders` by loader."""
 
-    def __init__(self, folder: Path) -> None:
-        by_process = {int(path.stem): list(_read(path)) for path in folder.glob(f"*{SUFFIX}")}
+    def __init__(self, folder: Path, until: float = math.inf) -> None:
+        by_process = {  # without the waits of a job that was being stopped
+            int(path.stem): [event for event in _read(path) if getattr(event, "ended", 0) < until]
+            for path in folder.glob(f"*{SUFFIX}")
+        }
         everything = [event for found in by_process.values() for event in found]
         super().__init__(everything)
         self.processes = {pid: Events(found) for pid, found in by_process.items()}

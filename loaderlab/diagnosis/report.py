@@ -113,7 +113,7 @@ def _workers(summary: Summary) -> Iterator[str]:
         )
     elif starts := record.start_seconds():
         passes = sum(wait.kind == events.OPEN for wait in record.of(events.Wait))
-        often = "for every pass"
+        often = "in every epoch"
         if record.persistent or passes > 2 * len(starts):
             often = "once" if len(starts) == 1 else "whenever the loader is built"
         tensors = counted(round(summary.returned(COLLATING, "tensors")), "tensor")
@@ -145,7 +145,7 @@ def _cache(summary: Summary, loading: Part) -> Iterator[str]:
     elif length and counts["calls"] and loading.seconds > 1e-4 * summary.samples > 0:
         by_sample = loading.in_a_batch(counts["calls"]) > 1.5 or summary.samples == 1
         size = counts["bytes at a draw"] / counts["calls"] if by_sample else 0
-        room = f", and would take about {megabytes(size * length)}" if size else ""
+        room = f", and would need about {megabytes(size * length)}" if size else ""
         yield wrapped(
             f"Of a sample's loading time, {summary.cacheable:.0%} comes before any random step, "
             f"such as augmentation. A cache (lesson 06) could save only that part{room}."

@@ -29,6 +29,7 @@ class Cycle:
     waiting: float  # the rest of the wait
     step: float
     holds_old_batches: bool
+    gradients: bool
     ends_pass: bool
 
     @property
@@ -58,7 +59,9 @@ def _cycles(waits: Sequence[events.Wait], recording: Recording, process: Events)
             starting = min(sum(map(starts[name].pop, due)), seconds)
             times = began, starting, seconds - starting, 0.0
             where = name, passes[name], lines.get(name, "")
-            newest[name] = Cycle(*where, *times, wait.holds_old_batches, ends_pass=False)
+            newest[name] = Cycle(
+                *where, *times, wait.holds_old_batches, wait.gradients, ends_pass=False
+            )
             cycles.append(newest[name])
         elif name in newest:
             newest[name].ends_pass |= wait.kind == events.END
@@ -87,8 +90,13 @@ def _peeks(cycles: list[Cycle]) -> list[Cycle]:
     return []
 
 
+def _validation_first(cycles: list[Cycle]) -> list[Cycle]:
+    """What ran without gradients before training began, if it did begin."""
+    return next((cycles[:number] for number, cycle in enumerate(cycles) if cycle.gradients), [])
+
+
 def _skipped(cycles: list[Cycle]) -> list[Cycle]:
-    """Long runs of one loader's batches that were dropped, where others were given a real step."""
+    """Long runs of one loader's batches with no step, where others were given a real one."""
     runs = [list(run) for _, run in groupby(cycles, lambda cycle: cycle.step > SHORTEST_STEP)]
     steps = [c.step for run in runs if len(run) > 4 for c in run if c.step > SHORTEST_STEP]
     if not steps:
@@ -97,7 +105,7 @@ def _skipped(cycles: list[Cycle]) -> list[Cycle]:
     skipped = []
     for is_brief, group in groupby(cycles, lambda cycle: cycle.step < longest):
         run = list(group)
-        if is_brief and len(run) >= SHORTEST_SKIP and not run[-1].holds_old_batches:
+        if is_brief and len(run) >= SHORTEST_SKIP:
             skipped += run
     return skipped
 
@@ -149,6 +157,7 @@ class Timeline:
         self.on_main_thread = any(wait.kind == events.BATCH for wait in on_main_thread)
         cycles = _cycles(on_main_thread if self.on_main_thread else waits, recording, self.events)
         self.peeks = _peeks(cycles)
+        self.peeks += _validation_first(_without(cycles, self.peeks))
         self.skipped: list[Cycle] = []
         self.warm_up: list[Cycle] = []
         # Nothing shows when the last step ended.
@@ -177,8 +186,11 @@ class Timeline:
 
     def takes_no_step(self) -> bool:
         """It may be a test of the loader alone, or a job that is skipping batches to resume."""
-        usual = median([cycle.step for cycle in self.steady] or [1])
-        return usual < min(SHORTEST_STEP / 2, self.seconds / len(self.steady or [0]) / 100)
+        stepping = sum(cycle.step for cycle in self.steady)
+        return self.step_seconds() < SHORTEST_STEP / 2 and stepping < self.seconds / 100
+
+    def has_gradients(self) -> bool:
+        return any(cycle.gradients for cycle in (*self.loop, self.last))
 
     def busiest_loader(self) -> str:
         """The one that the loop spends most time with, which is usually the one for training."""

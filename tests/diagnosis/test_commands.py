@@ -209,3 +209,25 @@ for epoch in range(20):
         reversed(pair) for pair in re.findall(r"(\d+)% \S+ \S+ (sampler|loading)", found.text)
     )
     assert found.report["steps"] >= 790 and 25 < int(shares["sampler"]) < 60 and found.faults == {}
+
+
+@linux
+def test_the_probe_is_not_a_thread_to_join_and_keeps_no_dataset_alive(job):
+    source = """
+import threading, weakref
+for thread in threading.enumerate()[1:]:
+    thread.join()
+shards = []
+for count in range(8, 40, 4):
+    shard = Rows(count)
+    shards.append(weakref.ref(shard))
+    slow_start = {"multiprocessing_context": "fork", "worker_init_fn": lambda _: time.sleep(0.3)}
+    for batch in DataLoader(shard, 2, num_workers=1, **slow_start):
+        time.sleep(0.005)
+del shard
+print("alive:", sum(each() is not None for each in shards))
+"""
+    job.write(source)
+    found = job.run(seconds=99)
+    assert found.stdout.startswith("alive: 0") and found.report["waiting"] > 0.7
+    assert "started 8 times" in found.faults["workers restarted every epoch"]

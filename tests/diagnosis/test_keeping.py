@@ -21,6 +21,7 @@ WAYS = {
     "another folder": "os.chdir('..'); open(os.path.join(HERE, NAME), 'w').close(); os.chdir(HERE)",
     "np.save": "np.save(open(NAME, 'wb'), [1])",
     "torch.save": "torch.save(1, NAME)",
+    "script": "torch.jit.script(torch.nn.ReLU()).save(NAME)",
     "keyword": "from torch import save; save(1, f=pathlib.Path(NAME))",
     "child": "subprocess.run([sys.executable, '-c', f'open({NAME!r}, \"w\")'])",
     "run 1/a/last": "shutil.rmtree('run 1')",
@@ -66,3 +67,17 @@ def test_a_write_is_refused_if_the_old_file_cannot_be_kept(job):
     found = job.run(sys.executable, "save.py")
     assert found.returncode == 1 and "stopped the job before it changed" in found.stderr
     assert (job.folder / "best.pt").read_bytes() == b"old"
+
+
+def test_rotating_checkpoints_loses_neither_of_the_old_ones(job):
+    for name in "last", "prev":
+        (job.folder / name).write_bytes(name.encode())
+    rotate = (
+        b"import os\nfor _ in range(3): os.replace('last', 'prev'); open('last', 'w').write('n')"
+    )
+    (job.folder / "rotate.py").write_bytes(rotate)
+    assert "changed or deleted 2 files" in job.run(sys.executable, "rotate.py").text
+    assert {path.read_bytes() for path in job.folder.glob("loaderlab-kept/*/*")} == {
+        b"last",
+        b"prev",
+    }

@@ -35,7 +35,7 @@ class Pretend:
     def epoch(self, batches, wait, step, loader="train", start=0, finished=True, **details):
         """`wait` and `step` are seconds, or functions of the batch's number."""
         if start:
-            self.events.append(events.Start(loader, self.now, 1, False, 2, False, 100, 800))
+            self.events.append(events.Start(loader, self.now, 1, False, 2, False, True, 100, 800))
             self.events.append(events.Worker(loader, 9, self.now, self.now + start))
         self.wait(loader, events.OPEN, 0)
         for number in range(batches):
@@ -115,6 +115,18 @@ def test_a_wait_during_which_the_gpu_is_busy_costs_nothing(folder):
     assert job.figures(folder).waiting == pytest.approx(0.1)
 
 
+def test_validation_before_training_is_not_judged_as_training(folder):
+    job = Pretend().epoch(99, 0.001, 0.05, "valid", gradients=False)
+    assert "validation or inference" in JobReport(job.outcome(folder)).text()
+    assert job.epoch(20, 0.08, 0.02).figures(folder).waiting == pytest.approx(0.8)
+
+
+def test_a_loop_that_has_stopped_using_its_loader_gets_no_verdict(folder):
+    job = Pretend().epoch(20, 0.08, 0.02)
+    job.now += 40
+    assert job.figures(folder).waiting is None
+
+
 def test_a_few_steps_give_no_verdict(folder):
     report = JobReport(Pretend().epoch(4, 1, 1).outcome(folder))
     assert report.figures.waiting is report.figures.samples_per_second is None
@@ -144,11 +156,15 @@ def test_batches_with_no_step_are_told_from_accumulation_and_from_loading_them_a
     assert resumed.faults(folder) == ["batches loaded with no step"]
     assert resumed.figures(folder).waiting == pytest.approx(0.5)
     accumulating = Pretend().epoch(96, 0.02, lambda n: 0.3 if n % 16 == 15 else 1e-6)
-    listed = Pretend().epoch(60, 0.02, 1e-6, holds_old_batches=True).epoch(30, 0.02, 0.02)
+    held = {"holds_old_batches": True}
+    listed = Pretend().epoch(60, 0.02, 1e-6, **held).epoch(30, 0.02, 0.02, **held)
+    counted = Pretend().epoch(60, 0.02, 1e-6, **held).epoch(30, 0.02, 0.02)
+    assert counted.faults(folder) == ["batches loaded with no step"]
+    assert "almost nothing" not in JobReport(accumulating.outcome(folder)).text()
     quick_validation = Pretend().epoch(30, 0.02, 0.02).epoch(60, 0.02, 1e-5, "valid")
     for job in accumulating, listed, quick_validation:
         assert job.faults(folder) == []
-    assert "hardly a step" in JobReport(Pretend().epoch(60, 0.02, 1e-6).outcome(folder)).text()
+    assert "almost nothing" in JobReport(Pretend().epoch(60, 0.02, 1e-6).outcome(folder)).text()
 
 
 @pytest.mark.parametrize(
@@ -168,7 +184,7 @@ def test_the_cause_of_starved_workers_is_named(
     monkeypatch.setattr("os.cpu_count", lambda: 4)
     monkeypatch.setattr("loaderlab.diagnosis.processor._quota", lambda: 99)
     job = Pretend()
-    job.events.append(events.Start("train", 0, 2, False, 4, False, 100, 800))
+    job.events.append(events.Start("train", 0, 2, False, 4, False, True, 100, 800))
     for pid in 7, 8:
         for done in 0, 1:
             times = done, done * delayed

@@ -88,6 +88,7 @@ class Start(NamedTuple):
     persistent: bool
     prefetched: int
     stream: bool
+    shuffles: bool
     batches: int
     dataset_length: int
 

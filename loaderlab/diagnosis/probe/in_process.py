@@ -6,6 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib.machinery import ModuleSpec
 from time import perf_counter
 from types import ModuleType
@@ -64,7 +65,7 @@ def start() -> None:
     atexit.register(lambda: recorder_for(folder).write())
     patches.wrap(sys, "excepthook", _quiet_on_interrupt)
     startup = StartupSampler(recorder_for(folder))
-    startup.start()
+    atexit.register(startup.stop)
 
     def keeping(keyword: str) -> Callable[..., Any]:
         """For a function that writes from compiled code, to the file that it is given second."""
@@ -78,6 +79,7 @@ def start() -> None:
     def hook_torch(torch: Any) -> None:
         patches.wrap(torch, "save", keeping("f"))
         patches.wrap(torch.serialization, "save", keeping("f"))
+        patches.wrap(torch.jit.RecursiveScriptModule, "save", keeping("f"))
         try:
             from .whole_job import WholeJob
 
@@ -88,4 +90,9 @@ def start() -> None:
     def hook_safetensors(safetensors: Any) -> None:
         patches.wrap(safetensors, "serialize_file", keeping("filename"))
 
-    sys.meta_path.insert(0, _AfterImport({"torch": hook_torch, "safetensors": hook_safetensors}))
+    def hook_compiler(compiler: Any) -> None:
+        with suppress(Exception):  # or a compiled loop would compile the probe too
+            compiler.trace_rules.add(__package__)
+
+    hooks = {"torch": hook_torch, "safetensors": hook_safetensors, "torch._dynamo": hook_compiler}
+    sys.meta_path.insert(0, _AfterImport(hooks))

@@ -1,5 +1,6 @@
 """Keep a copy of each old file that the job is about to overwrite, replace or delete."""
 
+import filecmp
 import os
 import shutil
 import stat
@@ -80,10 +81,22 @@ class Keeper:
         recorder = recorder_for(self._recording)
         if os.lstat(path).st_size > largest:
             recorder.add(Kept(path, ""))
-        elif not os.path.lexists(kept):
-            self._copy_once(path, kept, copy)
-            recorder.add(Kept(path, str(kept)))
+        elif free := self._free_name(path, kept):
+            self._copy_once(path, free, copy)
+            recorder.add(Kept(path, str(free)))
         recorder.write()
+
+    @staticmethod
+    def _free_name(path: str, kept: Path) -> Path | None:
+        """None if it is kept already. Rotating checkpoints brings several old files to one path."""
+        name, number = kept, 1
+        while os.path.lexists(name):
+            with suppress(OSError):
+                if os.path.islink(path) or filecmp.cmp(path, name, shallow=False):
+                    return None
+            number += 1
+            name = kept.with_name(f"{kept.name}.{number}")
+        return name
 
     def _copy_once(self, path: str, kept: Path, copy: Callable[..., object]) -> None:
         """Several processes may try at once. The first to finish has seen the file unchanged."""

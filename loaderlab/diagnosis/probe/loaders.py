@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from multiprocessing.reduction import ForkingPickler
-from typing import Any, Protocol
+from typing import Any, Protocol, SupportsIndex
 
 from torch.utils.data import DataLoader, get_worker_info
 from torch.utils.data.dataloader import _BaseDataLoaderIter, _MultiProcessingDataLoaderIter
@@ -53,6 +53,9 @@ class _Pass(Iterator[Any]):
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_batches"), name)
 
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return self._batches.__reduce_ex__(protocol)
+
     def __next__(self) -> Any:
         if innermost():
             return next(self._batches)
@@ -95,16 +98,17 @@ class Hooks:
         iterated = self._watches.to_iterate(loader) if _enclosing_watch() else loader
         return self._iter(original, iterated)
 
-    def _iter(self, original: Original, loader: DataLoader) -> Any:
+    def _iter(self, method: Original, loader: DataLoader, *arguments: Any, **options: Any) -> Any:
+        call = partial(method, loader, *arguments, **options)
         watch = self._watch_for(loader)
         has_workers = getattr(loader, "num_workers", 0)
         if watch is None or (innermost() and not has_workers):
-            return original(loader)
+            return call()
         if innermost():
             with Timer(IDLE, watch):
-                return original(loader)
-        batches = watch.wait(OPEN, partial(original, loader), IDLE if has_workers else OTHER)
-        if isinstance(batches, _BaseDataLoaderIter | _Pass):
+                return call()
+        batches = watch.wait(OPEN, call, IDLE if has_workers else OTHER)
+        if batches is loader or isinstance(batches, _BaseDataLoaderIter | _Pass):
             return batches
         return (_SizedPass if hasattr(batches, "__len__") else _Pass)(batches, watch, self._watches)
 

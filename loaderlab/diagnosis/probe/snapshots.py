@@ -63,7 +63,13 @@ def _token(value: object) -> object:
 def settings(dataset: object) -> Snapshot:
     """The dataset's attributes, apart from those that workers share with the main process."""
     found: Snapshot = {}
-    for name, attribute in variables_of(dataset).items():
+    defaults = {
+        name: value
+        for cls in reversed(type(dataset).__mro__)
+        for name, value in vars(cls).items()
+        if isinstance(value, (*NUMBERS, str)) and not name.startswith("__")
+    }
+    for name, attribute in (defaults | variables_of(dataset)).items():
         values = islice(_values(attribute, (name,), depth=5), MOST_VALUES)
         found |= {path: _token(value) for path, value in values if not _is_shared(value)}
     return found

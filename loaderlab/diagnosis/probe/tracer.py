@@ -4,6 +4,8 @@ A sampling profiler would cost less, but Python lets it look only at calls and a
 so it charges a slow operator such as `name in big_list` to a later line. It cannot count calls.
 """
 
+from __future__ import annotations
+
 import functools
 import re
 import sys
@@ -46,7 +48,7 @@ class _Node:
         self.line = place.line
         self._children: dict[str, _Node] = {}
 
-    def enter(self, function: str) -> "_Node":
+    def enter(self, function: str) -> _Node:
         if function not in self._children:
             line, transform, calls = self.place
             stays = PLUMBING.match(function) or function in calls

@@ -6,8 +6,8 @@ import os
 import platform
 import threading
 import weakref
-from collections import deque
-from collections.abc import Callable, Mapping
+from collections import UserDict, deque
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from time import perf_counter
@@ -28,7 +28,9 @@ from .timer import IDLE, UNTIMED, Inspection, Timer
 
 ORDER_LENGTH = 12
 TIMED_INTERVAL = 0.03  # seconds. Timing the parts of a batch takes under a hundredth of this
-MOST_PASSES = 8  # that are checked for their order, and for changes to the dataset
+MOST_PASSES = 8  # that are checked for their order
+CHANGES_INTERVAL = 0.1  # seconds between two looks for changes to the dataset
+SHUFFLES = {"randperm", "shuffle", "permutation", "choice", "sample", "multinomial", "randint"}
 
 
 def length_of(value: Any) -> int:
@@ -46,6 +48,15 @@ def known_batches(loader: DataLoader) -> int:
     return length_of(sampler) if is_plain else 0
 
 
+def _shuffles(loader: DataLoader) -> bool:
+    """Whether its sampler has code to do so. One that sorts by length also looks shuffled."""
+    samplers = loader.sampler, loader.batch_sampler, getattr(loader.batch_sampler, "sampler", None)
+    methods = (
+        method for each in samplers for cls in type(each).__mro__ for method in vars(cls).values()
+    )
+    return any(SHUFFLES & set(m.__code__.co_names) for m in methods if inspect.isfunction(m))
+
+
 def _on_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
@@ -54,9 +65,9 @@ def _first_array(batch: Any) -> Any:
     for _ in range(4):
         if isinstance(batch, np.ndarray | torch.Tensor):
             return batch
-        if not isinstance(batch, list | tuple | Mapping) or not batch:
+        if not isinstance(batch, list | tuple | dict | UserDict) or not batch:
             break
-        batch = next(iter(batch.values() if isinstance(batch, Mapping) else batch))
+        batch = next(iter(batch.values() if isinstance(batch, dict | UserDict) else batch))
     return None
 
 
@@ -164,7 +175,7 @@ class Watch:
         if self.batches >= self._next_setting:
             self._next_setting = 2 * self.batches
             self._note_setting()
-        if self._workers and self._passes <= MOST_PASSES:
+        if self._workers:
             for name, place in self._workers.changes(self._passes):
                 self.sight(events.CHANGED_IN_LOOP, name, place)
         count_result(timer, batch)
@@ -210,6 +221,7 @@ class Watch:
             loader.persistent_workers,
             workers * (loader.prefetch_factor or 0),
             stream,
+            _shuffles(loader),
             known_batches(loader),
             0 if stream else length_of(loader.dataset),
         )
@@ -268,7 +280,8 @@ class _Workers:
     """How things stood in the loop's process when its workers were started."""
 
     def __init__(self, dataset: object, count: int) -> None:
-        self._dataset = dataset
+        self._dataset = weakref.ref(dataset) if type(dataset).__weakrefoffset__ else lambda: None
+        self._next_look = 0.0
         self._settings = snapshots.settings(dataset)
         self._positions = counters.read_positions() if count > 1 else set()
         self._last_pass: int | None = None
@@ -277,7 +290,10 @@ class _Workers:
         """At the first batch of a later pass: the attributes that have changed since then."""
         is_later = self._last_pass not in (None, current_pass)
         self._last_pass = current_pass
-        changed = snapshots.changed_settings(self._dataset, self._settings) if is_later else ()
+        if not is_later or perf_counter() < self._next_look:
+            return []
+        self._next_look = perf_counter() + CHANGES_INTERVAL
+        changed = snapshots.changed_settings(self._dataset(), self._settings)
         return [(found.name, found.place) for found in changed]
 
     def shared_files(self) -> list[tuple[str, Where]]:
@@ -294,7 +310,7 @@ class _Workers:
         return [(path, self._place_of(path)) for path in moved]
 
     def _place_of(self, path: str) -> Where:
-        for value, _, place in attributes(self._dataset):
+        for value, _, place in attributes(self._dataset()):
             if type(value) is io.FileIO and os.path.realpath(str(value.name)) == path:
                 return place
         return path

@@ -5,9 +5,11 @@ import os
 import sys
 import threading
 import weakref
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 from torch.utils.data import DataLoader
 
@@ -22,12 +24,19 @@ ALLOWANCE = 0.5  # seconds
 LONGEST_PEEK = 3  # batches
 
 
+class _Known(NamedTuple):
+    loader: weakref.ref[DataLoader]
+    batches: int
+    watch: Watch
+
+
 class WholeJob:
     def __init__(self, folder: str, startup: StartupSampler) -> None:
         self._folder = folder
         self._startup = startup
         self._made_at = weakref.WeakKeyDictionary[DataLoader, tuple[Line, ...]]()
-        self._watches: dict[tuple[object, ...], Watch] = {}
+        self._known = defaultdict[tuple[object, ...], list[_Known]](list)
+        self._numbers = count()
 
     def install(self) -> None:
         hooks = Hooks(self)
@@ -51,17 +60,22 @@ class WholeJob:
         batches = known_batches(loader)
         name = f"{type(loader).__name__} of {type(loader.dataset).__name__}"
         lines = self._made_at.get(loader, ())
-        key = os.getpid(), name, batches, lines, type(loader.sampler)  # it may be built again
-        if key not in self._watches:
-            description = events.Loader(
-                f"{os.getpid()}.{len(self._watches)}",
-                name,
-                lines[0] if lines else "",
-                loader.batch_size or 0,
-                batches,
-            )
-            self._watches[key] = Watch(recorder_for(self._folder), description, ALLOWANCE)
-        return self._watches[key]
+        alike = self._known[os.getpid(), name, lines, type(loader.sampler)]
+        # A loader that is built again has the same length, or takes the place of the old one.
+        same = [old for old in alike if old.loader() is loader]
+        same += [old for old in alike if old.batches == batches or old.loader() is None]
+        if same:
+            alike.remove(same[0])
+        watch = same[0].watch if same else self._new_watch(loader, name, lines, batches)
+        alike.append(_Known(weakref.ref(loader), batches, watch))
+        return watch
+
+    def _new_watch(
+        self, loader: DataLoader, name: str, lines: tuple[Line, ...], batches: int
+    ) -> Watch:
+        number, made_at = f"{os.getpid()}.{next(self._numbers)}", lines[0] if lines else ""
+        description = events.Loader(number, name, made_at, loader.batch_size or 0, batches)
+        return Watch(recorder_for(self._folder), description, ALLOWANCE)
 
     def before_batch(self, watch: Watch) -> None:
         if watch.batches > LONGEST_PEEK:
