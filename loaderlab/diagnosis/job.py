@@ -72,10 +72,13 @@ class _Job:
         self._environment = _environment(folder)
         self.began = perf_counter()
         self.first = subprocess.Popen(command, env=self._environment)
+        self._root = psutil.Process(self.first.pid)
 
     def processes(self) -> list[psutil.Process]:
         """Parents first. One whose parent has ended is still known by its environment."""
-        found = dict.fromkeys(psutil.Process().children(recursive=True))
+        found = dict.fromkeys([self._root])
+        with suppress(psutil.Error):
+            found |= dict.fromkeys(self._root.children(recursive=True))
         for process in psutil.process_iter():
             with suppress(psutil.Error, OSError):
                 if process.environ().get(VARIABLE) == self._environment[VARIABLE]:
@@ -105,7 +108,7 @@ class _Job:
 
     def _is_first(self, pid: int) -> bool:
         with suppress(psutil.Error):
-            loop, first = psutil.Process(pid), psutil.Process(self.first.pid)
+            loop, first = psutil.Process(pid), self._root
             # On Windows, a venv's python.exe only starts the real one.
             is_redirected = psutil.WINDOWS and loop.cmdline()[1:] == first.cmdline()[1:]
             return loop == first or is_redirected
@@ -128,7 +131,7 @@ class _Job:
 def _is_at_work(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         tidies_up = any(name in " ".join(process.cmdline()) for name in TIDY_UP)
-        return process.status() != psutil.STATUS_ZOMBIE and not tidies_up
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE and not tidies_up
     return False
 
 

@@ -218,4 +218,4 @@ class Summary:
         seconds = sum(sum(trace.seconds.values()) for trace in traces)
         largest = max((share for _, share in self.shares(lambda work: work.line)), default=0)
         lines_run = sum(trace.runs.total() for trace in traces)
-        return calls >= 8 or lines_run > 1000 or seconds > 0.3 or largest > 0.8
+        return calls >= 8 or lines_run > 1000 or seconds > 0.1 or largest > 0.8

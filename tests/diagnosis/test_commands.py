@@ -97,7 +97,10 @@ while True:
         pass
 """
     job.write(stubborn)
-    assert main(["diagnose", "--seconds", "0.2", "train.py"]) == 0
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as bystander:
+        assert main(["diagnose", "--seconds", "0.2", "train.py"]) == 0
+        bystander.communicate(b"\n")
+    assert bystander.returncode == 0
     assert "waiting for data" in capfd.readouterr().out
 
     monkeypatch.setattr(job_module, "patience", lambda seconds: 2)

@@ -28,7 +28,7 @@ from .samples import CONTAINERS, contents, data_bytes, fingerprint, memory_of, p
 from .timer import UNTIMED, Inspection, Timer, innermost
 
 MOST_FINGERPRINTS = 1024
-FIRST_CREDIT = 0.1  # seconds
+FIRST_CREDIT = 0.15  # seconds
 
 
 class Ticket(NamedTuple):

@@ -1,27 +1,24 @@
 """Watch one loader from the process that loops over it."""
 
 import inspect
-import io
-import os
 import platform
 import threading
 import weakref
-from collections import UserDict, deque
+from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from time import perf_counter
 from typing import Any
 
-import numpy as np
 import torch
 from torch.utils.data import DataLoader, IterableDataset
 
-from . import counters, device, events, snapshots
-from .attributes import attributes
+from . import counters, device, events
 from .effort import Effort
 from .events import BATCH, END, OPEN, OTHER, RECEIVING, SAMPLER
+from .facts import first_array, known_batches, length_of, shuffles
 from .fetching import FIRST_CREDIT, Fetching, Ticket, WatchedCollate, count_result
+from .inheritance import Inheritance
 from .lines import Where, own_lines
 from .recorder import Recorder
 from .timer import IDLE, UNTIMED, Inspection, Timer
@@ -29,46 +26,10 @@ from .timer import IDLE, UNTIMED, Inspection, Timer
 ORDER_LENGTH = 12
 TIMED_INTERVAL = 0.03  # seconds. Timing the parts of a batch takes under a hundredth of this
 MOST_PASSES = 8  # that are checked for their order
-CHANGES_INTERVAL = 0.1  # seconds between two looks for changes to the dataset
-SHUFFLES = {"randperm", "shuffle", "permutation", "choice", "sample", "multinomial", "randint"}
-
-
-def length_of(value: Any) -> int:
-    """0 if it has none."""
-    with suppress(Exception):
-        return len(value)
-    return 0
-
-
-def known_batches(loader: DataLoader) -> int:
-    """0 unless PyTorch's own code can say. A user's sampler may work hard to learn its length."""
-    sampler = loader.sampler if loader.batch_sampler is None else loader.batch_sampler
-    samplers = sampler, getattr(sampler, "sampler", sampler)
-    is_plain = all(type(each).__module__.startswith("torch.utils.data") for each in samplers)
-    return length_of(sampler) if is_plain else 0
-
-
-def _shuffles(loader: DataLoader) -> bool:
-    """Whether its sampler has code to do so. One that sorts by length also looks shuffled."""
-    samplers = loader.sampler, loader.batch_sampler, getattr(loader.batch_sampler, "sampler", None)
-    methods = (
-        method for each in samplers for cls in type(each).__mro__ for method in vars(cls).values()
-    )
-    return any(SHUFFLES & set(m.__code__.co_names) for m in methods if inspect.isfunction(m))
 
 
 def _on_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
-
-
-def _first_array(batch: Any) -> Any:
-    for _ in range(4):
-        if isinstance(batch, np.ndarray | torch.Tensor):
-            return batch
-        if not isinstance(batch, list | tuple | dict | UserDict) or not batch:
-            break
-        batch = next(iter(batch.values() if isinstance(batch, dict | UserDict) else batch))
-    return None
 
 
 class Watch:
@@ -93,7 +54,7 @@ class Watch:
         self._order: list[int] | None = None
         self._recent: deque[weakref.ref[Any]] = deque(maxlen=4)  # an array of each batch
         self._idle_times: device.IdleTimes | None = None
-        self._workers: _Workers | None = None
+        self._inheritance: Inheritance | None = None
         self._sighted: set[tuple[str, str]] = set()
         self._details: dict[str, Any] = {}  # of the last Wait that was timed
         self._is_under_way = False  # whether the current pass has given a batch
@@ -175,11 +136,11 @@ class Watch:
         if self.batches >= self._next_setting:
             self._next_setting = 2 * self.batches
             self._note_setting()
-        if self._workers:
-            for name, place in self._workers.changes(self._passes):
+        if self._inheritance:
+            for name, place in self._inheritance.changes(self._passes):
                 self.sight(events.CHANGED_IN_LOOP, name, place)
         count_result(timer, batch)
-        array = _first_array(batch)
+        array = first_array(batch)
         if array is not None:
             self._recent.append(weakref.ref(array))
         return {
@@ -213,7 +174,7 @@ class Watch:
         thorough = self._starts <= 2
         if workers:
             self.has_workers = True
-            self._workers = _Workers(loader.dataset, workers) if thorough else None
+            self._inheritance = Inheritance(loader.dataset, workers) if thorough else None
         start = events.Start(
             self._id,
             perf_counter(),
@@ -221,7 +182,7 @@ class Watch:
             loader.persistent_workers,
             workers * (loader.prefetch_factor or 0),
             stream,
-            _shuffles(loader),
+            shuffles(loader),
             known_batches(loader),
             0 if stream else length_of(loader.dataset),
         )
@@ -265,7 +226,9 @@ class Watch:
                     batch = call()
             finally:
                 with Inspection():
-                    for path, place in self._workers.shared_files() if self._workers else ():
+                    for path, place in (
+                        self._inheritance.shared_files() if self._inheritance else ()
+                    ):
                         self.sight(events.SHARED_FILE, path, place)
             self.received(timer.processor, timer.weight)  # reading from the pipe
         self._inner_batches += 1
@@ -274,43 +237,3 @@ class Watch:
     def received(self, seconds: float, weight: int) -> None:
         times, cold = (seconds, 0, seconds), not self.batches
         self.recorder.add(events.Timing(self._id, RECEIVING, *times, 0, cold, None, weight))
-
-
-class _Workers:
-    """How things stood in the loop's process when its workers were started."""
-
-    def __init__(self, dataset: object, count: int) -> None:
-        self._dataset = weakref.ref(dataset) if type(dataset).__weakrefoffset__ else lambda: None
-        self._next_look = 0.0
-        self._settings = snapshots.settings(dataset)
-        self._positions = counters.read_positions() if count > 1 else set()
-        self._last_pass: int | None = None
-
-    def changes(self, current_pass: int) -> list[tuple[str, Where]]:
-        """At the first batch of a later pass: the attributes that have changed since then."""
-        is_later = self._last_pass not in (None, current_pass)
-        self._last_pass = current_pass
-        if not is_later or perf_counter() < self._next_look:
-            return []
-        self._next_look = perf_counter() + CHANGES_INTERVAL
-        changed = snapshots.changed_settings(self._dataset(), self._settings)
-        return [(found.name, found.place) for found in changed]
-
-    def shared_files(self) -> list[tuple[str, Where]]:
-        """A forked worker that reads a file moves this process's position in it too. Asked once."""
-        before, self._positions = self._positions, set()
-        if not before:
-            return []
-        now = {(path, number): position for path, number, position in counters.read_positions()}
-        moved = {
-            path
-            for path, number, position in before
-            if now.get((path, number), position) != position
-        }
-        return [(path, self._place_of(path)) for path in moved]
-
-    def _place_of(self, path: str) -> Where:
-        for value, _, place in attributes(self._dataset()):
-            if type(value) is io.FileIO and os.path.realpath(str(value.name)) == path:
-                return place
-        return path

@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 from torch.utils.data import DataLoader
 
 from . import events, patches
+from .facts import known_batches
 from .lines import Line, own_lines
 from .loaders import Hooks
 from .recorder import recorder_for
 from .startup import StartupSampler
-from .watch import Watch, known_batches
+from .watch import Watch
 
 ALLOWANCE = 0.5  # seconds
 LONGEST_PEEK = 3  # batches
