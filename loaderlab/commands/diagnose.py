@@ -78,6 +78,5 @@ def diagnose(words: Sequence[str], seconds: float, out: Path | None, against: Pa
         raise outcome.interrupt
     if outcome.status is None:
         return 0 if report.saw_a_loop else 1
-    return (
-        outcome.status if outcome.status >= 0 else 128 - outcome.status
-    )  # as a shell reports a signal
+    # A negative status is a signal, which a shell reports as 128 plus its number.
+    return outcome.status if outcome.status >= 0 else 128 - outcome.status

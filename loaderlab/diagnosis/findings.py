@@ -100,7 +100,7 @@ def _memory(record: LoaderRecord) -> Iterator[Finding]:
     # A container's members have its name too. The largest comes last, and so stays.
     by_size = sorted(first.containers, key=lambda container: container[2])
     before = {(name, where(place)): size for name, place, size, _ in by_size}
-    names_read = {name for trace in record.first_traces() for name in trace.names}
+    names_read = record.names_read()
     for name, place, size, objects in last.containers:
         added = size - before.get((name, where(place)), 0)
         if added > 32e6 and (2 * grown > 32e6 or not last.resident):

@@ -17,9 +17,9 @@ from .report import fault_lines, make_diagnosis, wrapped
 from .saved import Figures
 from .source import shown
 from .summary import Summary, samples_in_a_batch
-from .timeline import FEWEST_STEPS, Timeline, timelines
+from .timeline import FEWEST_STEPS, Timeline, cycles_of, timelines
 
-WORTH_HAVING = 0.13  # the share of waiting at which free loading would gain 1.15 times
+INPUT_BOUND = 0.13  # the share of waiting at which free loading would gain 1.15 times
 CLEAR_GAP = 0.25  # between two ranks' shares of waiting
 MOST_LOADERS, MOST_FILES = 3, 20
 
@@ -68,7 +68,7 @@ class JobReport:
                 record = self._recording.loaders[loader.loader]
                 found += [*find_loop_faults(record, loop), *find_faults(record)]
         judged = self._loops[0]
-        if (judged.waiting() or 0) > WORTH_HAVING:
+        if (judged.waiting() or 0) > INPUT_BOUND:
             busiest = [self._recording.loaders[loop.busiest_loader()] for loop in self._loops]
             found += starved_workers(busiest, judged.setting.busy_threads, self._outcome.load)
         return each_once(found)
@@ -76,9 +76,8 @@ class JobReport:
     def _figures(self) -> Figures:
         loop = self._loops[0]
         judged = loop.waiting() is not None and not self._seconds_unused()
-        processes = loop.events.of(events.Process) or self._recording.of(
-            events.Process
-        )  # if forked
+        # A forked rank has no Process of its own.
+        processes = loop.events.of(events.Process) or self._recording.of(events.Process)
         ranks = [each for each in self._loops if each is loop or each.setting.rank is not None]
         rate = sum(_samples_a_second(rank, self._recording) for rank in ranks)
         return Figures(
@@ -130,7 +129,7 @@ class JobReport:
                 yield "in order to resume, skip their indices in the sampler instead."
             elif not loop.has_gradients():
                 yield "Gradients were off, so this is validation or inference, and not training."
-            elif figures.waiting > WORTH_HAVING:
+            elif figures.waiting > INPUT_BOUND:
                 yield "The job is input-bound: faster loading would make it faster."
             else:
                 yield "The job is not input-bound: faster loading would gain little."
@@ -178,14 +177,14 @@ class JobReport:
             waited = "" if share is None else f": the loop waited for it {share:.0%} of the time."
             pace = Pace(loop.step_seconds(record.description.loader), cores / sharing)
             # Advice on lines would mislead, while a fault is what the loop waits for.
-            waits = self.figures.waiting is not None and (share or 0) > WORTH_HAVING
+            waits = self.figures.waiting is not None and (share or 0) > INPUT_BOUND
             advise = waits and not self._is_explained(record)
             yield ""
             yield str(make_diagnosis(Summary(record), [], pace, f"== {name}{waited}", None, advise))
 
     def _is_explained(self, record: LoaderRecord) -> bool:
         """Whether most of the wait for this loader is for its workers to start."""
-        cycles = [c for c in self._loops[0].steady if c.loader == record.description.loader]
+        cycles = cycles_of(record, self._loops[0].steady)
         return sum(cycle.starting - cycle.waiting for cycle in cycles) > 0
 
     def _without_a_loop(self) -> Iterator[str]:
@@ -202,16 +201,16 @@ class JobReport:
             yield "If the job needs longer to start, raise --seconds, which raises the limit too."
 
     def text(self) -> str:
-        lines = list(self._without_a_loop())
-        if self._loops:
-            lines = [
-                wrapped(" ".join(self._verdict())),
-                *map(wrapped, self._details()),
-                f"Interpreter: {self.figures.interpreter}. Device: {self.figures.device}.",
-                *(self._account() if self._loops[0].on_main_thread else ()),
-                *fault_lines(self.figures.findings),
-                *self._loaders(),
-            ]
+        if not self._loops:
+            return "\n".join(self._without_a_loop())
+        lines = [
+            wrapped(" ".join(self._verdict())),
+            *map(wrapped, self._details()),
+            f"Interpreter: {self.figures.interpreter}. Device: {self.figures.device}.",
+            *(self._account() if self._loops[0].on_main_thread else ()),
+            *fault_lines(self.figures.findings),
+            *self._loaders(),
+        ]
         return "\n".join(lines)
 
     def kept_files(self) -> str:

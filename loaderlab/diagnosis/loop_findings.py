@@ -8,19 +8,11 @@ from .findings import RESTARTS, Finding
 from .probe import events
 from .recording import LoaderRecord
 from .source import shown
-from .timeline import FEWEST_STEPS, Cycle, Timeline, passes_of
-
-
-def _of(record: LoaderRecord, cycles: list[Cycle]) -> list[Cycle]:
-    return [cycle for cycle in cycles if cycle.loader == record.description.loader]
-
-
-def _place(record: LoaderRecord) -> str:
-    return shown(record.description.made_at) or record.description.name
+from .timeline import FEWEST_STEPS, Timeline, cycles_of, passes_of
 
 
 def _dropped_passes(record: LoaderRecord, timeline: Timeline) -> Iterator[Finding]:
-    passes = passes_of(_of(record, timeline.loop))
+    passes = passes_of(cycles_of(record, timeline.loop))
     dropped = [first for first, *rest in passes if not rest and not first.ends_pass]
     is_the_rule = len(dropped) >= max(FEWEST_STEPS, 0.8 * len(passes))
     # One batch of another loader, now and then for a log, does no harm.
@@ -31,7 +23,7 @@ def _dropped_passes(record: LoaderRecord, timeline: Timeline) -> Iterator[Findin
         yield Finding(
             "passes dropped after one batch",
             "11",
-            f"{shown(dropped[-1].line) or _place(record)}\n{len(dropped):,} passes over the loader "
+            f"{shown(dropped[-1].line) or record.place()}\n{len(dropped):,} passes over the loader "
             f"each gave one batch, and were then dropped. Each pass {again} again, and no epoch is "
             "ever finished.\nMake the iterator once, before the loop. Call iter(loader) again only "
             "after StopIteration.",
@@ -40,7 +32,7 @@ def _dropped_passes(record: LoaderRecord, timeline: Timeline) -> Iterator[Findin
 
 def _restarts(record: LoaderRecord, timeline: Timeline) -> Iterator[Finding]:
     starts = len(record.start_seconds())
-    lost = sum(cycle.starting for cycle in _of(record, [*timeline.steady, timeline.last]))
+    lost = sum(cycle.starting for cycle in cycles_of(record, [*timeline.steady, timeline.last]))
     if starts > 1 and lost > max(0.5, 0.15 * timeline.seconds):
         remedy = "Make the loader once, before the loop, with persistent_workers=True."
         if record.persistent:
@@ -48,24 +40,26 @@ def _restarts(record: LoaderRecord, timeline: Timeline) -> Iterator[Finding]:
         yield Finding(
             RESTARTS,
             "11",
-            f"{_place(record)}\nIts workers were started {starts:,} times. The starts after the "
+            f"{record.place()}\nIts workers were started {starts:,} times. The starts after the "
             f"first took {duration(lost)}.\n{remedy}",
         )
 
 
 def _skipped_batches(record: LoaderRecord, timeline: Timeline) -> Iterator[Finding]:
-    skipped = _of(record, timeline.skipped)
+    skipped = cycles_of(record, timeline.skipped)
     lost = sum(cycle.seconds for cycle in skipped)
     # Loading every batch into a list is sound, if that list is still there afterwards.
     after = (
-        later for cycle, later in pairwise(_of(record, timeline.loop)) if cycle in skipped[-1:]
+        later
+        for cycle, later in pairwise(cycles_of(record, timeline.loop))
+        if cycle in skipped[-1:]
     )
     is_stored = any(cycle.holds_old_batches for cycle in after)
     if lost > max(0.3, 0.05 * timeline.seconds) and not is_stored:
         yield Finding(
             "batches loaded with no step",
             "11",
-            f"{shown(skipped[0].line) or _place(record)}\n{len(skipped):,} batches were loaded, "
+            f"{shown(skipped[0].line) or record.place()}\n{len(skipped):,} batches were loaded, "
             f"and almost nothing was done with them. That took {duration(lost)}.\nTo resume, skip "
             "their indices in the sampler. To count them, use len(loader). Store any statistics "
             "that you compute from them.",
@@ -79,7 +73,7 @@ def _looks_shuffled(indices: list[int]) -> bool:
 
 def _unchanging_order(record: LoaderRecord, timeline: Timeline) -> Iterator[Finding]:
     orders = [order.indices for order in record.of(events.Order)]
-    passes = passes_of(_of(record, [*timeline.loop, timeline.last]))
+    passes = passes_of(cycles_of(record, [*timeline.loop, timeline.last]))
     # The order of validation does not matter.
     trains = record.description.loader == timeline.busiest_loader() and record.batches[-1].gradients
     all_equal = len(orders) > 1 and all(order == orders[0] for order in orders)
@@ -88,7 +82,7 @@ def _unchanging_order(record: LoaderRecord, timeline: Timeline) -> Iterator[Find
         yield Finding(
             "the shuffled order never changes",
             "08",
-            f"{shown(passes[-1][0].line) or _place(record)}\nThe order is shuffled, but "
+            f"{shown(passes[-1][0].line) or record.place()}\nThe order is shuffled, but "
             f"{counted(len(passes), 'epoch')} began with the same samples.\nWith a "
             "DistributedSampler, call sampler.set_epoch(epoch) before each epoch. If you seed a "
             "sampler or a generator yourself, add the epoch to the seed.",
@@ -96,7 +90,7 @@ def _unchanging_order(record: LoaderRecord, timeline: Timeline) -> Iterator[Find
 
 
 def _old_copies(record: LoaderRecord) -> Iterator[Finding]:
-    names_read = {name for trace in record.first_traces() for name in trace.names}
+    names_read = record.names_read()
     # Loading itself changes these, such as a cache, so every process is meant to have its own.
     own = {found.name for found in record.sightings(events.CHANGED_IN_WORKER)}
     for changed in record.sightings(events.CHANGED_IN_LOOP):

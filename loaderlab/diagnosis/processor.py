@@ -15,7 +15,6 @@ from ..display.units import counted
 from .findings import Finding
 from .probe import events
 from .recording import LoaderRecord
-from .source import shown
 
 STARVED = 0.3  # of the time that workers are ready to run
 
@@ -118,7 +117,7 @@ def starved_workers(
     usages = [usage for record in records for usage in record.of(events.Usage)]
     share, workers = _delayed_share(usages), sum(record.workers for record in records)
     if share > STARVED and (cause := _cause(usages, workers, loop_threads, load)):
-        place = shown(records[0].description.made_at) or records[0].description.name
+        place = records[0].place()
         yield Finding(
             "workers do not get the processor",
             "08",

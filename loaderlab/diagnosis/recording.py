@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from .probe import events
 from .probe.recorder import RUNNING, SUFFIX
 from .probe.traces import Trace, where
+from .source import shown
 
 Event = TypeVar("Event")
 KINDS: dict[str, Any] = {kind.__name__: kind for kind in events.EVENTS}
@@ -94,6 +95,14 @@ class LoaderRecord(Events):
                 traces.append(Trace())
                 traces[-1].add(timing.trace)
         return traces
+
+    def names_read(self) -> set[str]:
+        """The attributes that the code of loading uses."""
+        return {name for trace in self.first_traces() for name in trace.names}
+
+    def place(self) -> str:
+        """The line that made the loader, or else its name."""
+        return shown(self.description.made_at) or self.description.name
 
     def sightings(self, what: str) -> list[events.Sighting]:
         return [found for found in self.of(events.Sighting) if found.what == what]

@@ -11,7 +11,6 @@ from .probe.lines import Where
 from .recording import Events, LoaderRecord, Recording
 
 FEWEST_STEPS = 6
-LONGEST_PEEK = 3  # batches
 WARM_UP_STEPS = 10  # only among a loader's first ones is a slow step taken for warm-up
 SHORTEST_STEP = 0.002  # seconds. A shorter one cannot be told from a loop that only drops batches
 SHORTEST_SKIP = 10  # batches
@@ -73,6 +72,10 @@ def _cycles(waits: Sequence[events.Wait], recording: Recording, process: Events)
     return cycles
 
 
+def cycles_of(record: LoaderRecord, cycles: Iterable[Cycle]) -> list[Cycle]:
+    return [cycle for cycle in cycles if cycle.loader == record.description.loader]
+
+
 def passes_of(cycles: Iterable[Cycle]) -> list[list[Cycle]]:
     """The cycles of each pass over a loader, in the order in which the passes began."""
     passes = defaultdict(list)
@@ -84,7 +87,7 @@ def passes_of(cycles: Iterable[Cycle]) -> list[list[Cycle]]:
 def _peeks(cycles: list[Cycle]) -> list[Cycle]:
     """The short looks at a loader that come before the first real pass."""
     for number, batches in enumerate(passes := passes_of(cycles)):
-        if len(batches) > LONGEST_PEEK or batches[-1].ends_pass:
+        if len(batches) > events.LONGEST_PEEK or batches[-1].ends_pass:
             is_the_loop = number >= FEWEST_STEPS  # such as next(iter(loader)) in each step
             return [] if is_the_loop else [cycle for peek in passes[:number] for cycle in peek]
     return []
@@ -163,7 +166,7 @@ class Timeline:
         # Nothing shows when the last step ended.
         self.loop, self.last = _without(cycles[:-1], self.peeks), cycles[-1]
         for name in {cycle.loader for cycle in self.loop}:
-            own = [cycle for cycle in self.loop if cycle.loader == name]
+            own = cycles_of(recording.loaders[name], self.loop)
             self.skipped += _skipped(own)
             self.warm_up += _warm_up(_without(own, self.skipped), recording.loaders[name])
         self.warm_up += _one_off_pause(_without(self.loop, self.skipped, self.warm_up))

@@ -9,6 +9,7 @@ SAMPLER, LOADING, COLLATING, OTHER = "sampler", "loading samples", "collating", 
 SENDING, RECEIVING = "sending", "receiving"
 # What a loop can wait for: iter(loader), a batch, the end of a pass, and workers that stop.
 OPEN, BATCH, END, STOP = "open", "batch", "end", "stop"
+LONGEST_PEEK = 3  # batches. A longer pass is a loop
 # What a Sighting can be of.
 SHARED_FILE, UNSEEN_WORKERS, CHANGED_BY_LOADING = "shared file", "unseen workers", "by loading"
 CHANGED_IN_LOOP, CHANGED_IN_WORKER = "in the loop", "in a worker"

@@ -22,7 +22,6 @@ from .startup import StartupSampler
 from .watch import Watch
 
 ALLOWANCE = 0.5  # seconds
-LONGEST_PEEK = 3  # batches
 
 
 class _Known(NamedTuple):
@@ -79,7 +78,7 @@ class WholeJob:
         return Watch(recorder_for(self._folder), description, ALLOWANCE)
 
     def before_batch(self, watch: Watch) -> None:
-        if watch.batches > LONGEST_PEEK:
+        if watch.batches > events.LONGEST_PEEK:
             self._startup.stop()
         if watch.recorder.finished and threading.current_thread() is threading.main_thread():
             sys.exit(0)  # which `except Exception` does not catch
