@@ -234,3 +234,18 @@ print("alive:", sum(each() is not None for each in shards))
     found = job.run(seconds=99)
     assert found.stdout.startswith("alive: 0") and found.report["waiting"] > 0.7
     assert "started 8 times" in found.faults["workers restarted every epoch"]
+
+
+def test_an_old_import_finder_of_the_jobs_does_no_harm(job):
+    source = b"""
+import importlib.util, sys, warnings
+class Old:  # as in six before 1.16
+    def find_module(self, name, path=None):
+        return None
+warnings.simplefilter("ignore")
+sys.meta_path.insert(1, Old())
+print(importlib.util.find_spec("torch").name)
+"""
+    (job.folder / "look.py").write_bytes(source)
+    found = job.run(sys.executable, "look.py")
+    assert found.returncode == 0 and found.stdout.startswith("torch"), found.stderr

@@ -30,7 +30,7 @@ class _AfterImport:
     def find_spec(self, name: str, path: Sequence[str] | None, *_: object) -> ModuleSpec | None:
         if name not in self._actions:
             return None
-        others = (finder for finder in sys.meta_path if finder is not self)
+        others = (each for each in sys.meta_path if each is not self and hasattr(each, "find_spec"))
         spec = next(filter(None, (finder.find_spec(name, path) for finder in others)), None)
         if spec and spec.loader:
             execute = spec.loader.exec_module
