@@ -12,6 +12,7 @@ from .clocks import Clock, pausing, synchronised
 from .comparison import Comparison, Remarks
 from .inputs import fingerprint, size_of
 from .lazy import Plan, read_as_planned
+from .outputs import is_dataset, is_loader
 from .rounds import empty_call_seconds, loop_of, time_rounds
 from .sameness import Rule, Sameness, exact
 
@@ -21,7 +22,7 @@ MOST_COPIED = 2**30  # bytes of `over`; the inputs beyond these are neither copi
 
 
 def compare(
-    arms: Mapping[str, Callable[..., Any]],
+    arms: Mapping[str, Any],
     *,
     same: Same = exact,
     budget: float = 2.0,
@@ -33,7 +34,7 @@ def compare(
 
     Args:
         arms: The versions, as functions by name. The first is the baseline. Each takes no
-            arguments or, with `over`, one input.
+            arguments or, with `over`, one input. A DataLoader stands for one epoch of itself.
         same: How closely the answers must match: `exact`, `within(...)`, `different(...)` or a
             function of two outputs, the baseline's first. A dictionary gives a rule by name.
         budget: The seconds to spend on timing. Slow versions overrun it, since there are always
@@ -81,6 +82,7 @@ def check_and_time(
         >>> check_and_time(arms, exact, 4.0, None, per=len(files), before=empty_the_cache)
     """
     rules = _rules_by_version(arms, same)
+    arms = {name: _as_function(name, version, over is None) for name, version in arms.items()}
     if not budget > 0:
         raise ValueError(f"budget must be a positive number of seconds, not {budget}")
     items = None if over is None else list(over)
@@ -111,13 +113,23 @@ def check_and_time(
     return Comparison(seconds, answers, per * len(calls), empty_call, first_calls, remarks)
 
 
+def _as_function(name: str, version: Any, may_be_a_loader: bool) -> Callable[..., Any]:
+    if callable(version):
+        return version
+    if is_loader(version) and may_be_a_loader:
+        return version.__iter__
+    advice = "Pass it without calling it."
+    if is_loader(version):
+        advice = "A DataLoader takes no inputs, so leave out `over`."
+    elif is_dataset(version):
+        advice = "To compare datasets, pass a DataLoader of each."
+    raise TypeError(f"Version {name!r} is not a function. {advice}")
+
+
 def _rules_by_version(arms: Arms, same: Same) -> dict[str, Sameness]:
     """The rule for every version but the baseline. Mistakes in either argument are raised."""
     if not isinstance(arms, Mapping) or len(arms) < 2:
         raise ValueError("compare needs a dictionary of two or more versions, the baseline first")
-    for name, version in arms.items():
-        if not callable(version):
-            raise TypeError(f"Version {name!r} is not a function. Pass it without calling it.")
     _, *rivals = arms
     rules = same if isinstance(same, Mapping) else dict.fromkeys(rivals, same)
     for name, rule in rules.items():

@@ -2,17 +2,23 @@
 
 import math
 from contextlib import suppress
+from enum import Enum
 from itertools import zip_longest
 from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .outputs import leaves
+from .outputs import is_dataset, leaves
 from .sameness import Answer, Rule, Sameness, exact
 
 NUMBERS = np.ndarray, int, float, complex
 PIECE = 262_144  # values; large arrays are compared this many at a time, to save memory
+
+
+def _has_no_equality(value: Any) -> bool:
+    """Such an object equals only itself, even if another holds the same data."""
+    return value is not None and type(value).__eq__ is object.__eq__ and not isinstance(value, Enum)
 
 
 def _are_equal(wanted: Any, got: Any) -> bool | None:
@@ -20,6 +26,8 @@ def _are_equal(wanted: Any, got: Any) -> bool | None:
     with suppress(Exception):  # a class that holds arrays often cannot say
         if hasattr(wanted, "equals") and hasattr(got, "equals"):  # as in pandas; blanks are equal
             return wanted.equals(got)
+        if wanted is not got and all(map(_has_no_equality, (wanted, got))):
+            return None
         if wanted is got or type(wanted) is not type(got):
             return wanted is got
         if (equal := wanted.__eq__(got)) in (True, False):
@@ -114,9 +122,12 @@ class Differences:
             if isinstance(wanted, NUMBERS) and isinstance(got, NUMBERS):
                 problem = self._array_problem(np.asarray(wanted), np.asarray(got), len(theirs) > 1)
             elif (equal := _are_equal(wanted, got)) is None and self.rule.reason is None:
+                wanted_form = (
+                    "a DataLoader of it" if is_dataset(got) else "arrays, lists or dictionaries"
+                )
                 raise ValueError(
-                    f"The type {type(got).__name__} of {where} cannot be compared. Return arrays, "
-                    "lists or dictionaries, or pass a function of two outputs as `same`."
+                    f"The type {type(got).__name__} of {where} cannot be compared. Return "
+                    f"{wanted_form}, or pass a function of two outputs as `same`."
                 )
             else:
                 problem = None if equal else "another value or type"

@@ -19,6 +19,16 @@ def is_tensor(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
+def is_loader(value: Any) -> bool:
+    """Is it a DataLoader, or a wrapper of one?"""
+    return hasattr(value, "batch_sampler")
+
+
+def is_dataset(value: Any) -> bool:
+    """Is it a torch Dataset? There can be none unless the user has imported torch."""
+    return isinstance(value, getattr(sys.modules.get("torch.utils.data"), "Dataset", ()))
+
+
 def is_pandas(value: Any) -> bool:
     """Is it a DataFrame or a Series? This tells without importing pandas."""
     return hasattr(type(value), "iloc")
@@ -33,9 +43,7 @@ def is_container(value: Any) -> bool:
 def has_members(value: Any) -> bool:
     """Is it a container, or something that makes its members on demand?"""
     return not isinstance(value, SCALARS) and (
-        isinstance(value, (Mapping, Iterator))
-        or is_container(value)
-        or hasattr(value, "batch_sampler")  # a DataLoader
+        isinstance(value, (Mapping, Iterator)) or is_container(value) or is_loader(value)
     )
 
 

@@ -209,3 +209,21 @@ def test_an_image_that_is_already_decoded_is_not_converted_on_the_clock(tmp_path
         return image if image.mode == "RGB" else image.convert("RGB")
 
     assert bytes_allocated_by_a_timed_call(as_rgb, as_rgb, over=paths) < 300_000
+
+
+def test_loaders_can_be_the_versions_themselves():
+    loaders = {name: torch.utils.data.DataLoader(range(6), 2) for name in ("old", "new")}
+    assert compare(loaders, budget=0.01).answer("new").kind == "identical"
+    with pytest.raises(ValueError, match="'new' is not the same"):
+        compare(loaders | {"new": torch.utils.data.DataLoader(range(1, 7), 2)}, budget=0.01)
+    with pytest.raises(TypeError, match="leave out `over`"):
+        compare(loaders, over=[1])
+
+
+def test_equal_datasets_are_never_said_to_differ():
+    whole = torch.utils.data.TensorDataset(torch.arange(6))
+    datasets = {"old": whole, "new": torch.utils.data.Subset(whole, range(6))}
+    with pytest.raises(TypeError, match="pass a DataLoader of each"):
+        compare(datasets)
+    with pytest.raises(ValueError, match="cannot be compared. Return a DataLoader of it"):
+        compare({name: lambda dataset=dataset: dataset for name, dataset in datasets.items()})
