@@ -52,6 +52,7 @@ def thirty_machines():
         failure_of("table 28", day=2),
         failure_of("table 29", "08_workers_and_threads"),
         run_of("table 30", 0.7, own="own-1"),
-        run_of("first name", 0.5, machine_id=f"{1:012}", date="2026-02-01"),  # now "table 1"
     ]
-    return {f"{number}/results.json": run for number, run in enumerate(runs, 1)}
+    relabelled = run_of("first name", 0.5, machine_id=f"{1:012}", date="2026-02-01")
+    files = {f"{number}/results.json": run for number, run in enumerate(runs, 1)}
+    return files | {"1/results-1.json": relabelled}

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -9,6 +10,8 @@ from pathlib import Path
 
 from ..system.errors import Terminated, UsageError
 from ..system.installing import NotInstalled, advice_on_missing_packages
+
+JUPYTER_FLAGS = "--allow-root", "--autoreload", "--core-mode", "--debug", "--dev-mode", "--watch"
 
 
 def _terminate(*_: object) -> None:
@@ -79,6 +82,19 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _values_joined(words: Sequence[str]) -> list[str]:
+    """Makes `--port 8890` one word, or the value would be taken for `lab`'s folder."""
+    joined: list[str] = []
+    for word in words:
+        option = joined[-1] if joined else ""
+        needs_value = re.fullmatch(r"--(?!no-)[\w.-]+", option) and option not in JUPYTER_FLAGS
+        if needs_value and not word.startswith("-"):
+            joined[-1] = f"{option}={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
 def _run_command(options: argparse.Namespace, extra: list[str]) -> int:
     """`extra` are the words that the parser did not know. Returns the exit status."""
     match options.command:
@@ -118,7 +134,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):  # file names may not fit the console's encoding
             stream.reconfigure(errors="backslashreplace")
     parser = _parser()
-    options, extra = parser.parse_known_args(arguments)
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    options, extra = parser.parse_known_args(
+        _values_joined(words) if words[:1] == ["lab"] else words
+    )
     more_lessons = options.command == "run" and not any(word.startswith("-") for word in extra)
     if extra and not (more_lessons or options.command == "lab"):
         parser.error(f"unrecognized arguments: {' '.join(extra)}")

@@ -26,7 +26,7 @@ class Machine:
         id: What tells it from another machine with the same label or processor.
         name: The label, or else its processor. All but a unique label are followed by the id.
         newest: The run that counts, by lesson and by whether it was on the reader's own images.
-        failed: The keys of `newest` whose lesson failed.
+        failed: The keys of `newest` whose lesson failed, and has not been run since on any data.
     """
 
     def __init__(self, runs: list[Run], name_is_shared: bool) -> None:
@@ -38,7 +38,10 @@ class Machine:
         self.newest = {
             (lesson, run.own_images): run for run in reversed(runs) for lesson in run.lessons
         }
-        self.failed = [key for key, run in self.newest.items() if key[0] in run.failed]
+        last_runs = {lesson: run for run in reversed(runs) for lesson in run.lessons}
+        self.failed = [
+            (lesson, run.own_images) for lesson, run in last_runs.items() if lesson in run.failed
+        ]
 
     def lessons_used(self, run: Run) -> list[str]:
         """The lessons of this run that no newer run has repeated."""
@@ -50,6 +53,16 @@ def _age(run: Run) -> tuple[str, float]:
     return run.date, float(number[1] if number else "inf")
 
 
+def _was_set_aside_by(newer: Run, older: Run) -> bool:
+    together = PurePosixPath(newer.file).parent == PurePosixPath(older.file).parent
+    return together and bool(SET_ASIDE.search(older.file))
+
+
+def _labels_differ(newer: Run, older: Run) -> bool:
+    labels = {newer.given_label.casefold(), older.given_label.casefold()}
+    return len(labels - {""}) == 2
+
+
 def _same_machine(newer: Run, older: Run) -> bool:
     if any(newer.machine.get(fact) != older.machine.get(fact) for fact in ("cpu", "system")):
         return False
@@ -57,9 +70,15 @@ def _same_machine(newer: Run, older: Run) -> bool:
         return newer.machine_id == older.machine_id
     # Files from release 0.1 have no id, and a classroom may be full of identical computers.
     if newer.given_label and older.given_label:
-        return newer.given_label.casefold() == older.given_label.casefold()
-    together = PurePosixPath(newer.file).parent == PurePosixPath(older.file).parent
-    return together and bool(SET_ASIDE.search(older.file))
+        return not _labels_differ(newer, older)
+    return _was_set_aside_by(newer, older)
+
+
+def _belongs(older: Run, newer_runs: list[Run]) -> bool:
+    """Cloned computers share an id, so two labels mean two machines unless `run` kept both."""
+    others = [newer for newer in newer_runs if _labels_differ(newer, older)]
+    relabelled = any(_was_set_aside_by(newer, older) for newer in newer_runs)
+    return any(_same_machine(newer, older) for newer in newer_runs) and (relabelled or not others)
 
 
 def failures(machines: Sequence[Machine]) -> dict[tuple[str, bool], list[Machine]]:
@@ -78,7 +97,7 @@ def group(runs: Sequence[Run]) -> list[Machine]:
     groups: list[list[Run]] = []
     for run in sorted(runs, key=_age, reverse=True):
         for newer_runs in groups:
-            if any(_same_machine(newer, run) for newer in newer_runs):
+            if _belongs(run, newer_runs):
                 newer_runs.append(run)
                 break
         else:

@@ -13,7 +13,7 @@ import nbformat
 
 from ..system import files
 from ..system.errors import UsageError
-from . import catalogue, marks, report, result_files
+from . import catalogue, lesson_page, marks, report, result_files
 from .locations import NOTEBOOKS
 
 
@@ -49,7 +49,7 @@ def _is_as_written(path: Path) -> bool:
 def write_notebook(
     path: Path, notebook: nbformat.NotebookNode, lessons: Sequence[Path]
 ) -> Path | None:
-    """Write an executed lesson, and a copy of the course for its links.
+    """Write an executed lesson, its web page, and a copy of the course for its links.
 
     A link to a lesson leads to the executed one, if it is there already or is among `lessons`.
     If the reader has edited the notebook that is there, it is kept, and its new name is returned.
@@ -66,6 +66,7 @@ def write_notebook(
     notebook.metadata[marks.EXECUTED] = _checksum(notebook)
     kept = None if _is_as_written(path) else files.set_aside(path)
     files.replace(path, nbformat.writes(notebook) + "\n")
+    lesson_page.write(path.with_suffix(".html"), notebook, executed)
     return kept
 
 

@@ -1,11 +1,12 @@
 """A report's scoreboards: one for the course's data, and one for own images."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from ..display import units
 from . import report_words as words
 from .catalogue import FINDINGS
-from .machines import Machine
+from .machines import Machine, failures
 from .report_contents import Contents, Link
 from .report_figures import Figures, figures
 from .report_rows import HELD, Row
@@ -98,11 +99,39 @@ def _entry(row: Row, contents: Contents) -> Entry:
     )
 
 
+def _unmeasured(lesson: str, finding: dict[str, Any], count: int, contents: Contents) -> Entry:
+    verdict = f"failed on {units.counted(count, 'machine')}" if contents.several else "failed"
+    link = contents.lesson_link(lesson)
+    return Entry(
+        finding=Link(finding["name"], link.href),
+        compared=f"{finding['compared']}.",
+        different_on_purpose=False,
+        lesson=link,
+        retired=False,
+        result=Result(Coloured(verdict, "bad"), notes=[], marks=[], dissents=[]),
+        figures=Figures(shown=[], more="not measured"),
+        reported="",
+    )
+
+
+def _entries(own: bool, contents: Contents) -> Iterator[Entry]:
+    """In the order of the course. A finding that nobody measured is listed if its lesson failed."""
+    failing = {
+        lesson[:2]: (lesson, len(those))
+        for (lesson, with_own), those in failures(contents.machines).items()
+        if with_own == own
+    }
+    for key, finding in FINDINGS.items():
+        rows = [row for row in contents.findings if row.first.key == key]
+        yield from (_entry(row, contents) for row in rows if row.first.own_images == own)
+        if not rows and key[0] in failing and not finding.get("retired"):
+            lesson, count = failing[key[0]]
+            yield _unmeasured(lesson, finding, count, contents)
+
+
 def boards(contents: Contents) -> list[Board]:
-    return [
-        Board(
-            title="Scoreboard" + words.with_own(own, contents.several),
-            entries=[_entry(row, contents) for row in rows],
-        )
-        for own, rows in contents.findings_by_data().items()
-    ]
+    both = (
+        Board("Scoreboard" + words.with_own(own, contents.several), list(_entries(own, contents)))
+        for own in (False, True)
+    )
+    return [board for board in both if board.entries]

@@ -9,10 +9,8 @@ from . import report_words as words
 from .report_rows import Row
 from .result_files import Found
 
-# Where a lesson may lie, from the page's folder. The last one that exists is linked.
-LESSON_FILES = (
-    "notebooks/{}.ipynb", "loaderlab-results/{}.ipynb", "site/notebooks/{}.html", "{}.ipynb",
-)  # fmt: skip
+# Where a lesson's page may lie, from the report's folder. The last one that exists is linked.
+LESSON_FILES = "site/notebooks/{}.html", "loaderlab-results/{}.html", "{}.html"
 
 
 class Link(NamedTuple):

@@ -15,7 +15,6 @@ from .report_rows import Row
 class Introduction(NamedTuple):
     answer: str
     file: Link  # with an empty `href` if the lesson does not lie near the page
-    is_notebook: bool
 
 
 class Finding(NamedTuple):
@@ -51,7 +50,6 @@ def _introduction(lesson: str, contents: Contents) -> Introduction | None:
     return Introduction(
         answer=catalogue.ENTRIES[lesson]["answer"].replace("`", ""),
         file=Link(path or f"{lesson}.ipynb", path),
-        is_notebook=not path.endswith(".html"),
     )
 
 

@@ -9,6 +9,7 @@ from .machines import Machine
 from .results import Conditions, Measurement
 
 DIFFERENT, REVERSED, HELD = "answer not the same", "reversed", "held"
+OWN_IMAGES = "own"
 # The outcome for each verdict that is not "held". The worst come first.
 OUTCOMES = {
     "not the same": DIFFERENT,
@@ -46,7 +47,9 @@ class Group(NamedTuple):
 def _groups(results: dict[Machine, Measurement]) -> list[Group]:
     alike = defaultdict(list)
     for machine, result in sorted(results.items(), key=lambda item: -item[1].speedup.mid):
-        alike[result.conditions].append((machine, result))
+        # No two learners have the same images, so their figures could otherwise never be pooled.
+        data = OWN_IMAGES if result.own_images else result.conditions.data
+        alike[result.conditions._replace(data=data)].append((machine, result))
     groups = [Group(conditions, those) for conditions, those in alike.items()]
     return sorted(groups, key=lambda group: -len(group.results))
 
@@ -67,7 +70,7 @@ class Row:
         outcomes: The machines that had each outcome, the worst outcome first.
         worst: The first of those outcomes.
         failed: The machines on which the lesson failed before this comparison.
-        failed_later: Those on which it failed afterwards.
+        failed_later: Those on which it failed afterwards, in the same run or in a newer one.
         groups: The measurements by their conditions, the largest group first.
     """
 
@@ -80,7 +83,7 @@ class Row:
         # A run on the reader's own images also makes comparisons on the sample.
         runs = {(first.lesson, first.own_images), (first.lesson, True)}
         self.failed = [m for m in machines if m not in results and runs.intersection(m.failed)]
-        self.failed_later = [machine for machine in results if results[machine].lesson_failed]
+        self.failed_later = [machine for machine in results if first.lesson in dict(machine.failed)]
         self.groups = _groups(results)
 
 

@@ -19,12 +19,13 @@ VERBS = {
 
 
 class Lead(NamedTuple):
-    """Reads as "With {data}, {held}{where}. {rest}"."""
+    """Reads as "With {data}, {held}{where}. {rest}". `split` held on only some machines."""
 
     data: str
     held: str
     where: str
     rest: str
+    split: list[Link]
 
 
 class BadResult(NamedTuple):
@@ -62,14 +63,24 @@ def _rest(worst: Counter[str], several: bool) -> str:
     return f"Of the rest, {listed}{where}."
 
 
-def _lead(own: bool, rows: list[Row], several: bool) -> Lead:
-    worst = Counter(row.worst for row in rows)
-    them = "it" if len(rows) == 1 else "them"
+def _lead(own: bool, rows: list[Row], contents: Contents) -> Lead:
+    """One machine's result is no agreement, so those findings are counted apart."""
+    shared = [row for row in rows if len(row.results) > 1]
+    counted, alone = (shared, [row for row in rows if row not in shared]) if shared else (rows, [])
+    worst = Counter(row.worst for row in counted)
+    them = "it" if len(counted) == 1 else "them"
+    where = f" on every machine that ran {them}" if shared else ", each on only one machine"
+    sentences = [_rest(worst, several=bool(shared))]
+    if alone:
+        held = sum(row.worst == HELD for row in alone)
+        others = units.counted(len(alone), "other finding")
+        sentences.append(f"{others} ran on only one machine, and {held} held.")
     return Lead(
-        data=words.own_images(several) if own else "the course's data",
-        held=f"{worst[HELD]} of {units.counted(len(rows), 'finding')} held",
-        where=f" on every machine that ran {them}" if several else "",
-        rest=_rest(worst, several),
+        data=words.own_images(contents.several) if own else "the course's data",
+        held=f"{worst[HELD]} of {units.counted(len(counted), 'finding')} held",
+        where=where if contents.several else "",
+        rest=" ".join(filter(None, sentences)),
+        split=[contents.row_link(r) for r in shared if HELD in r.outcomes and r.worst != HELD],
     )
 
 
@@ -120,7 +131,7 @@ def summary(contents: Contents) -> Summary:
     everyone, several = contents.machines, contents.several
     return Summary(
         subject=units.counted(len(everyone), "machine") if several else everyone[0].name,
-        leads=[_lead(own, rows, several) for own, rows in contents.findings_by_data().items()],
+        leads=[_lead(own, rows, contents) for own, rows in contents.findings_by_data().items()],
         failed=_failed(contents),
         problems=_problems(contents),
     )

@@ -62,9 +62,8 @@ def conditions(group: Group, row: Row) -> str:
     """The kind of run. Ids appear only where they tell two of the row's groups apart."""
     data_sets = distinct(each.conditions.data for each in row.groups)
     versions = distinct(each.conditions.lesson_version for each in row.groups)
-    one_learners_images = row.first.own_images and len(group.results) == 1
     parts = ["quick run" if group.conditions.quick else "full run"]
-    if len(data_sets) > 1 and not one_learners_images:
+    if len(data_sets) > 1:
         parts.append(f"data set {group.conditions.data}")
     if len(versions) > 1:
         parts.append(f"lesson version {group.conditions.lesson_version}")

@@ -37,7 +37,6 @@ class Measurement:
     reported: float | str | None
     same: str
     conditions: Conditions
-    lesson_failed: bool  # later in the same run
 
     @property
     def key(self) -> tuple[str, str, str]:
@@ -115,7 +114,7 @@ def _date(stored: Any) -> str:
         return ""
 
 
-def _measurement(record: dict[str, Any], data: str, quick: bool, failed: list[str]) -> Measurement:
+def _measurement(record: dict[str, Any], data: str, quick: bool) -> Measurement:
     speedup = Speedup(*map(record["speedup"].get, Speedup._fields))
     reported = record.get("reported")
     # A schema cannot compare two fields, and lets NaN through.
@@ -130,7 +129,6 @@ def _measurement(record: dict[str, Any], data: str, quick: bool, failed: list[st
         reported,
         record.get("same") or "not recorded",
         Conditions(record.get("data") or data, record.get("lesson_version") or "unknown", quick),
-        record["lesson"] in failed,
     )
 
 
@@ -148,9 +146,7 @@ def parse(document: Any) -> Run:
         machine_id=document.get("machine_id"),
         date=_date(document.get("date")),
         own_images=data.get("images") == "own",
-        measurements=[
-            _measurement(each, data_id, bool(document.get("quick")), failed) for each in records
-        ],
+        measurements=[_measurement(each, data_id, bool(document.get("quick"))) for each in records],
         lessons=sorted({entry["lesson"] for entry in entries + records}),
         failed=failed,
         # Not of the label, so that a renamed copy is not counted as a second machine.

@@ -10,6 +10,11 @@ from ..system import files
 from . import catalogue, kernel
 from .locations import INSTALLED, NOTEBOOKS
 
+NO_OUTPUTS = (
+    "**This copy has no outputs, so run each cell as you read.** The figures in its text are from "
+    "the course's stored run, and yours will differ."
+)
+
 
 def split(notebook: NotebookNode, lesson: str) -> dict[str, str]:
     """Clear the notebook's outputs, and move each solution to a page of its own.
@@ -22,7 +27,8 @@ def split(notebook: NotebookNode, lesson: str) -> dict[str, str]:
         Each page's Markdown by its path, in the order of the exercises.
     """
     kernel.clear_outputs(notebook)
-    title = notebook.cells[0].source.splitlines()[0]
+    title, _, rest = notebook.cells[0].source.partition("\n")
+    notebook.cells[0].source = f"{title}\n\n{NO_OUTPUTS}\n{rest}"
     cells = [cell for cell in notebook.cells if "solution" in cell.metadata.get("tags", ())]
     pages = {}
     for number, cell in enumerate(cells, 1):

@@ -1,5 +1,6 @@
 """What an instructor reads off the page."""
 
+import dataclasses
 import html
 import re
 
@@ -58,7 +59,8 @@ def test_the_top_names_every_reversal_wrong_answer_and_failure(read):
 
 
 def test_a_row_accounts_for_every_machine_and_pools_only_right_answers(read):
-    sample, own = read(thirty_machines()).rows
+    sample, failed, own = read(thirty_machines()).rows
+    assert "Lesson 08" in failed and "failed on 1 machine not measured" in failed
     assert "held on 24 of the 26 that ran it; 2 failed; 2 did not run it" in sample
     assert "answer not the same on table 24 reversed on table 23" in sample
     assert "1.31x (0.80x to 1.42x) 24 machines, quick run" in sample
@@ -87,8 +89,43 @@ def test_a_finding_holds_only_where_it_ran(fourth, said, read):
 
 def test_a_figure_is_not_blamed_for_the_failure_of_another_run(read):
     on_the_sample = run_of("me", day=2, data={"images": "own", "id": "own-1"})
-    (row,) = read({"1.json": failure_of("me"), "2.json": on_the_sample}).rows
-    assert "held 1.30x" in row and "failed" not in row
+    page = read({"1.json": failure_of("me"), "2.json": on_the_sample})
+    assert "held 1.30x" in page.rows[0] and "failed" not in page.rows[0] + page.top.lower()
+
+
+def test_a_newer_failure_with_own_images_shows_at_the_top_and_in_the_row(read):
+    page = read({"1.json": run_of("me"), "2.json": failure_of("me", day=2, own="own-1")})
+    assert "1 lesson failed" in page.top and "held; the lesson failed later" in page.rows[0]
+
+
+def test_a_failed_lessons_finding_has_a_row_that_says_so(read):
+    (row,) = read({"1.json": failure_of("me")}).rows
+    assert row.startswith(NAME) and row.endswith("failed not measured")
+
+
+def test_findings_that_one_machine_ran_are_counted_apart_and_a_split_is_named(read):
+    record = run_of("")["comparisons"][2]
+    others = [record | {"lesson": "16_video", "id": "eight-frames", "arm": "seek"}]
+    everything = run_of("teacher", comparisons=run_of("")["comparisons"] + others)
+    top = read({"1.json": everything, "2.json": run_of("learner", 1.0)}).top
+    assert "0 of 1 finding held on every machine that ran it." in top
+    assert re.search(r"1 other finding ran on only one machine, and [01] held", top)
+    assert f"The machines disagreed on: {NAME}." in top
+
+
+def test_learners_own_images_give_a_median_and_a_range(read):
+    speedups = enumerate([1.1, 2.0, 3.0, 4.0, 5.1])
+    page = read({f"{n}.json": run_of(f"t{n}", x, own=f"own-{n}") for n, x in speedups})
+    assert "3.00x (1.10x to 5.10x) 5 machines" in page.rows[0]
+
+
+def test_clones_with_one_id_are_told_apart_by_their_labels(read):
+    runs = {"a": ("table 1", 0.7), "b": ("", 1.3), "c": ("table 2", 1.3)}
+    files = {
+        f"{folder}/results.json": run_of(*run, day=day, machine_id="x")
+        for day, (folder, run) in enumerate(runs.items(), 1)
+    }
+    assert f"Reversed on table 1: {NAME}" in read(files).top
 
 
 def test_the_wrong_answers_of_one_sweep_take_one_line(read):
@@ -138,7 +175,7 @@ def test_every_finding_says_what_was_compared_and_links_to_its_lesson(read):
 
 @pytest.mark.parametrize(
     "place",
-    ["{}.ipynb", "notebooks/{}.ipynb", "loaderlab-results/{}.ipynb", "site/notebooks/{}.html"],
+    ["{}.html", "loaderlab-results/{}.html", "site/notebooks/{}.html"],
 )
 def test_a_row_links_to_a_lesson_that_lies_near_the_page(place, read, tmp_path):
     hand_in(tmp_path, {place.format(LESSON): b""})
@@ -172,7 +209,8 @@ def test_files_are_known_by_their_content_and_the_rest_are_named(read, capsys, m
         (("a/results-1.json", "", None), ("a/results.json", "", "x"), 1),  # upgraded in between
         (("a/old.json", "table 1", None), ("b/new.json", "Table 1", None), 1),
         (("a/old.json", "", "x"), ("b/new.json", "table 1", "x"), 1),
-        (("a/old.json", "laptop", "x"), ("b/new.json", "table 1", "x"), 1),
+        (("a/results-1.json", "laptop", "x"), ("a/results.json", "table 1", "x"), 1),
+        (("a/old.json", "table 2", "x"), ("b/new.json", "table 1", "x"), 2),  # clones
         (("a/results.json", "", None), ("b/results.json", "", None), 2),  # a room of one model
         (("results-1.json", "", "x"), ("results.json", "", "y"), 2),  # numbered by a browser
         (("results-1.json", "table 1", None), ("results.json", "table 2", None), 2),
@@ -194,7 +232,9 @@ def test_a_replaced_run_cannot_fake_a_reversal(earlier, later, count, read):
 
 def test_a_relabelled_machine_has_its_newest_label_and_shows_the_old_one(read):
     labels = enumerate(["old", "new", ""], 1)
-    page = read({f"{day}.json": run_of(label, day=day, machine_id="x") for day, label in labels})
+    page = read(
+        {f"results-{day}.json": run_of(label, day=day, machine_id="x") for day, label in labels}
+    )
     assert page.top.startswith("loaderlab results: new ") and 'labelled "old"' in page.text
 
 
@@ -238,7 +278,10 @@ def test_each_machine_counts_once_with_its_newest_run_in_any_order(history, rand
     for day, (id, label, speedup, own) in enumerate(history, 1):
         options = {"day": day, "machine_id": id, "own": own}
         document = run_of(label, speedup, **options) if speedup else failure_of(label, **options)
-        runs.append(results.parse(document | {"comparisons": document["comparisons"][2:3]}))
+        run = results.parse(document | {"comparisons": document["comparisons"][2:3]})
+        runs.append(dataclasses.replace(run, file=f"{id}/results-{day}.json"))
+        # A failure stands only until the lesson is run again, on any data.
+        newest = {key: value for key, value in newest.items() if value or key[0] != f"id {id}"}
         newest[f"id {id}", bool(own)] = speedup
     random.shuffle(runs)
     everyone = machines.group(runs)

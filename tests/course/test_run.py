@@ -70,7 +70,7 @@ def test_failed_lessons_are_named_and_a_second_run_adds_to_the_report(
     assert main(["run", "--label", "new", "0", "--images", images, "--out", "out"]) == 0
     assert (out / "results-1.json").read_text(encoding="utf-8") == text
     page = (out / "report.html").read_text(encoding="utf-8")
-    assert "results: new<" in page and name in page and 'href="01_astype_copies.ipynb"' in page
+    assert "results: new<" in page and name in page and 'href="01_astype_copies.html"' in page
     assert re.findall(r"<b>Failed</b>.*>(Lesson \d\d)", page) == ["Lesson 02"]
 
     capsys.readouterr()
@@ -93,6 +93,9 @@ def test_the_links_of_an_executed_notebook_work(small_course, tmp_path):
     assert all((tmp_path / "out" / link.partition("#")[0]).is_file() for link in links)
     assert web in LINKS and code == SOURCES["03_plain"]
     assert [path.name for path in tmp_path.glob("out/*.ipynb")] == ["03_plain.ipynb"]
+    page = (tmp_path / "out/03_plain.html").read_text(encoding="utf-8")
+    assert 'href="03_plain.html#part"' in page and "output_text" in page
+    assert not re.search(r"<script|<link", page)
 
 
 @pytest.mark.parametrize(

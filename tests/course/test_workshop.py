@@ -35,6 +35,7 @@ def test_the_learners_copy_runs_and_is_never_overwritten(tmp_path):
     for path in catalogue.lessons():
         original, copy = catalogue.read(path), catalogue.read(tmp_path / path.name)
         assert catalogue.version(copy) == catalogue.version(original)
+        assert "run each cell as you read" in copy.cells[0].source
         assert not any(cell.get("outputs") or "Solution<" in cell.source for cell in copy.cells)
         for link, cell in zip(tagged(copy, "solution"), tagged(original, "solution"), strict=True):
             page = (tmp_path / re.search(r"\]\((.*)\)", link.source)[1]).read_text(encoding="utf-8")
@@ -65,6 +66,14 @@ def test_lab_in_a_clone_opens_the_root_at_the_start_page(opened):
     root = str(catalogue.NOTEBOOKS.parent)
     assert opened() == [root, "--LabApp.default_url=/lab/tree/notebooks/start_here.ipynb"]
     assert opened("--LabApp.default_url=/lab") == [root, "--LabApp.default_url=/lab"]
+
+
+def test_an_options_value_is_not_taken_for_the_folder(opened, tmp_path):
+    (tmp_path / "mine").mkdir()
+    mine = str(tmp_path.resolve() / "mine")
+    assert opened("--port", "8933")[1] == "--port=8933"
+    assert opened("--port", "8933", "--no-browser", "mine") == [mine, "--port=8933", "--no-browser"]
+    assert opened("--debug", "mine", "--ip", "localhost") == [mine, "--debug", "--ip=localhost"]
 
 
 def test_an_installed_lab_opens_the_start_page_of_a_copy(opened, tmp_path, monkeypatch):
