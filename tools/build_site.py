@@ -3,14 +3,13 @@
 python start.py site [DIR]
 """
 
-import json
 import re
 import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-from site_pages import prepare
+from site_pages import prepare, with_site_anchors
 from sphinx.cmd.build import build_main
 
 TOOLS = Path(__file__).resolve().parent
@@ -20,6 +19,8 @@ project = html_title = "loaderlab"
 extensions = ["myst_nb", "site_search", "sphinx_copybutton"]
 copybutton_selector = "div.highlight pre:not(.cell_output pre)"
 nb_execution_mode = "off"
+nb_code_prompt_show = "Show the code"
+nb_code_prompt_hide = "Hide the code"
 myst_heading_anchors = 3
 myst_update_mathjax = False
 html_theme = "furo"
@@ -46,24 +47,21 @@ def write_source(source: Path) -> None:
     for name in ("CHANGELOG.md", "CONTRIBUTING.md", "LICENSE", "data/README.md"):
         (source / name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, source / name)
-    keywords = {
-        f"notebooks/{path.stem}": prepare(path, source / "_extra/pictures")
-        for path in sorted(source.glob("notebooks/[0-9]*.ipynb"))
-    }
+    for path in source.glob("notebooks/*.ipynb"):
+        prepare(path, source / "_extra/pictures")
+    for path in source.glob("docs/*.md"):
+        path.write_text(with_site_anchors(path.read_text(encoding="utf-8")), encoding="utf-8")
+    lessons = [f"notebooks/{path.stem}" for path in sorted(source.glob("notebooks/[0-9]*.ipynb"))]
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     # The README's list gives the order of the pages. Any that it lacks come last.
     pages = re.findall(r"^- \[.*?\]\(([\w/-]+)\.md\)", readme, re.M)
     pages += sorted({f"docs/{path.stem}" for path in source.glob("docs/*.md")} - set(pages))
-    side_bar = contents("Lessons", ["notebooks/start_here", *keywords]) + contents("Look-up", pages)
-    script = (TOOLS / "site.js").read_text(encoding="utf-8")
+    side_bar = contents("Lessons", ["notebooks/start_here", *lessons]) + contents("Look-up", pages)
     (source / "_static").mkdir()
     shutil.copy(TOOLS / "site.css", source / "_static/course.css")
-    for name, text in {
-        "index.md": readme + side_bar,
-        "conf.py": f"{CONFIGURATION}keywords = {keywords!r}\n",
-        "_static/course.js": f"const KEYWORDS = {json.dumps(keywords)};\n{script}",
-    }.items():
-        (source / name).write_text(text, encoding="utf-8")
+    shutil.copy(TOOLS / "site.js", source / "_static/course.js")
+    (source / "index.md").write_text(readme + side_bar, encoding="utf-8")
+    (source / "conf.py").write_text(CONFIGURATION, encoding="utf-8")
 
 
 def build(out: Path) -> int:

@@ -1,5 +1,3 @@
-// build_site.py puts `KEYWORDS` in front of this: each lesson's keywords, by the name of its page.
-
 function enlarge(picture) {
   const dialog = document.createElement("dialog");
   const large = Object.assign(new Image(), { src: picture.src, alt: picture.alt });
@@ -24,23 +22,28 @@ function linkPictures() {
   }
 }
 
-// Sphinx uses this in place of its own. With that, "np.memmap" finds every page that has "np".
-// Numbers are not in the index, so "H.264" must keep its "H".
-function splitQuery(query) {
-  const words = query.match(/[\p{Letter}\p{Number}_]+/gu) ?? [];
-  const long = words.filter((word) => word.length > 2 && /\D/.test(word));
-  return long.length ? long : words;
+// A table that is wider than the screen would otherwise hide its verdicts without a sign.
+function markWideTables() {
+  const observer = new ResizeObserver((changes) => {
+    for (const { target } of changes)
+      target.parentElement.classList.toggle("has-wide-table", target.scrollWidth > target.clientWidth + 1);
+  });
+  document.querySelectorAll(".cell_output pre").forEach((table) => observer.observe(table));
+  for (const table of document.querySelectorAll("article .table-wrapper")) {
+    const frame = document.createElement("div");
+    table.replaceWith(frame);
+    frame.append(table);
+    observer.observe(table);
+  }
 }
 
 function adaptSearch() {
-  // A lesson comes first if the query holds one of its keywords. The longer keyword wins.
+  // Sphinx scores only a page's best word, so "S3 slow" would tie on every title with "slow".
   const stemmer = new Stemmer();
   const stems = (text) => splitQuery(text.toLowerCase()).map((word) => stemmer.stemWord(word));
-  Scorer.score = ([page, , anchor, , score]) => {
+  Scorer.score = ([, title, , , score]) => {
     const asked = stems(new URLSearchParams(location.search).get("q") ?? "");
-    const keywords = anchor ? [] : (KEYWORDS[page] ?? []).map(stems);
-    const matching = keywords.filter((words) => words.every((word) => asked.includes(word)));
-    return score + 100 * Math.max(0, ...matching.map((words) => words.length));
+    return score + 20 * asked.filter((word) => stems(title).includes(word)).length;
   };
 
   // What is inside <details> is not in the index, but Sphinx cuts excerpts from the whole page.
@@ -58,6 +61,7 @@ function adaptSearch() {
 // This listener is added before that of Sphinx, so it runs before the search does.
 document.addEventListener("DOMContentLoaded", () => {
   linkPictures();
+  markWideTables();
   // Sphinx raises an error when it highlights a search's word in the title of an icon.
   document.querySelectorAll("svg title").forEach((title) => title.remove());
   if (typeof Search !== "undefined") adaptSearch();

@@ -2,6 +2,7 @@
 
 import base64
 import html
+import re
 from pathlib import Path
 
 import nbformat
@@ -23,10 +24,16 @@ def _link_pictures(notebook: nbformat.NotebookNode, name: str, folder: Path) -> 
         output.data = {"text/html": f'<img src="../{folder.name}/{file}"{attributes}>'}
 
 
-def prepare(path: Path, pictures: Path) -> list[str]:
-    """Move the notebook's pictures to a folder, with their descriptions. Returns its keywords."""
+def with_site_anchors(text: str) -> str:
+    """Jupyter keeps a heading's capitals in its anchor, and the site does not."""
+    return re.sub(r"(\]\(|\.ipynb)(#[\w.-]+\))", lambda link: link[1] + link[2].lower(), text)
+
+
+def prepare(path: Path, pictures: Path) -> None:
+    """Move the notebook's pictures to a folder, with their descriptions, and adapt its links."""
     notebook = nbformat.read(path, as_version=4)
     _link_pictures(notebook, path.stem, pictures)
-    keywords = notebook.metadata.pop("keywords", [])
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = with_site_anchors(cell.source)
     nbformat.write(notebook, path)
-    return keywords

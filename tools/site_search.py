@@ -1,4 +1,4 @@
-"""A Sphinx extension that decides what the site's search can find. site.js ranks the results."""
+"""A Sphinx extension that decides what the site's search can find."""
 
 import re
 
@@ -21,18 +21,16 @@ def _without_details(page: nodes.document) -> nodes.document:
 
 
 class Builder(StandaloneHTMLBuilder):
-    """Indexes each page's visible text, and its keywords."""
+    """Indexes each page's visible text."""
 
     def index_page(self, pagename: str, doctree: nodes.document, title: str) -> None:
         page = _without_details(doctree)
         if pagename == "docs/teaching":  # it gives away results, so only its title can be found
             page.clear()
             page += nodes.title(text=title)
-        page += nodes.paragraph(text=" ".join(self.config.keywords.get(pagename, ())))
         super().index_page(pagename, page, title)
 
 
 def setup(app: Sphinx) -> None:
-    """Sphinx calls this. `keywords` in conf.py lists each page's keywords, by its name."""
-    app.add_config_value("keywords", {}, "html")
+    """Sphinx calls this."""
     app.add_builder(Builder, override=True)

@@ -91,7 +91,7 @@ def project(browser, tmp_path_factory):
         new_code_cell("%%writefile {lesson.scratch}/train.py\nimport torch"),
         new_markdown_cell(SOLUTION),
     ]
-    metadata = catalogue.read(catalogue.lessons()[0]).metadata | {"keywords": ["np.bilby"]}
+    metadata = catalogue.read(catalogue.lessons()[0]).metadata
     nbformat.write(new_notebook(cells=cells, metadata=metadata), root / "notebooks/99_extra.ipynb")
     back = "# A bilby\n\nIt is in [a lesson](../notebooks/99_extra.ipynb), as `np.bilby`.\n"
     (root / "docs/extra.md").write_bytes(back.encode())
@@ -130,29 +130,28 @@ def search(page, site, words):
     return page.locator("ul.search > li")
 
 
-def test_every_keyword_finds_its_lesson_first(page, site):
-    owners = {}
-    for path in catalogue.lessons():
-        for keyword in catalogue.read(path).metadata.keywords:
-            owners.setdefault(keyword, []).append(f"notebooks/{path.stem}")
+def test_a_readers_question_finds_its_lesson_first(page, site):
+    wanted = {
+        "astype copy": "01", "OpenCV faster than Pillow": "02", "albumentations torchvision": "03",
+        "torch.tensor list slow": "05", "predictions change": "07", "training stalls": "11",
+        "out of memory": "12", "first epoch slow": "13", "HDF5 slow": "14", "S3 slow": "17",
+        "accuracy number of GPUs": "19", "job long to start": "20", "GPU idle": "st",
+    }  # fmt: skip
     page.goto(f"{site}/search.html")
-    for keyword, found in zip(owners, page.evaluate(SEARCH, list(owners)), strict=True):
-        assert found[0] in owners[keyword], keyword
+    firsts = [found[0].removeprefix("notebooks/")[:2] for found in page.evaluate(SEARCH, [*wanted])]
+    assert dict(zip(wanted, firsts, strict=True)) == wanted
 
 
-@pytest.mark.parametrize("words", ["np.bilby", "bilbies()", "a quokka with np.bilby"])
-def test_a_keyword_counts_inside_a_longer_query_and_np_finds_nothing_more(words, page, site):
-    results = search(page, site, words)
-    found = [link.get_attribute("href") for link in results.locator("a").all()]
-    assert found[0] == "notebooks/99_extra.html" and all("extra" in link for link in found)
-    results.first.locator("a").click()
-    page.get_by_role("heading", name="99. Extra").wait_for()
+def test_a_table_that_is_too_wide_for_a_phone_says_so(page, phone, site):
+    hint = "(frame) => getComputedStyle(frame, '::after').content"
+    phone.goto(f"{site}/notebooks/{catalogue.lessons()[1].stem}.html")
+    assert "Scroll" in phone.locator(".has-wide-table", has_text="verdict").first.evaluate(hint)
+    page.goto(phone.url)
+    assert not page.locator(".has-wide-table", has_text="verdict").count()
 
 
 def test_search_works_on_a_site_that_is_opened_from_a_disk(page, project):
-    assert (
-        "Cold storage" in search(page, (project / "site").as_uri(), "np.memmap").first.inner_text()
-    )
+    assert "13. Why" in search(page, (project / "site").as_uri(), "np.memmap").first.inner_text()
 
 
 def test_answers_and_comments_are_not_found_and_the_text_after_them_is(page, site):
