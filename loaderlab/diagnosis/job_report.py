@@ -143,7 +143,8 @@ class JobReport:
             else:
                 yield (
                     f"Rank {slowest} holds up the others. Rank {quickest} waits for data only "
-                    f"{least:.0%} of the time, since it waits for rank {slowest} inside its steps."
+                    f"{least:.0%} of the time, since it waits for rank {slowest} inside its steps "
+                    "(lesson 19)."
                 )
         if figures.step_seconds is not None:
             rate = figures.samples_per_second

@@ -22,7 +22,7 @@ def _dropped_passes(record: LoaderRecord, timeline: Timeline) -> Iterator[Findin
         again = "starts the workers and the sampler" if record.workers else "starts the sampler"
         yield Finding(
             "passes dropped after one batch",
-            "11",
+            "20",
             f"{shown(dropped[-1].line) or record.place()}\n{len(dropped):,} passes over the loader "
             f"each gave one batch, and were then dropped. Each pass {again} again, and no epoch is "
             "ever finished.\nMake the iterator once, before the loop. Call iter(loader) again only "
@@ -58,7 +58,7 @@ def _skipped_batches(record: LoaderRecord, timeline: Timeline) -> Iterator[Findi
     if lost > max(0.3, 0.05 * timeline.seconds) and not is_stored:
         yield Finding(
             "batches loaded with no step",
-            "11",
+            "20",
             f"{shown(skipped[0].line) or record.place()}\n{len(skipped):,} batches were loaded, "
             f"and almost nothing was done with them. That took {duration(lost)}.\nTo resume, skip "
             "their indices in the sampler. To count them, use len(loader). Store any statistics "
@@ -81,7 +81,7 @@ def _unchanging_order(record: LoaderRecord, timeline: Timeline) -> Iterator[Find
     if trains and shuffles and len(passes) > 1 and all_equal and _looks_shuffled(orders[0]):
         yield Finding(
             "the shuffled order never changes",
-            "08",
+            "19",
             f"{shown(passes[-1][0].line) or record.place()}\nThe order is shuffled, but "
             f"{counted(len(passes), 'epoch')} began with the same samples.\nWith a "
             "DistributedSampler, call sampler.set_epoch(epoch) before each epoch. If you seed a "

@@ -69,6 +69,7 @@ def test_a_job_of_several_ranks_is_stopped_judged_once_and_loses_nothing(
     )
     assert found.returncode == 0 and "Traceback" not in found.stderr and not job.left_running()
     assert found.report["slowest_rank"] == 1 and found.report["waiting"] > 0.6
+    assert "inside its steps (lesson 19)" in found.text
     assert "Rank 1 holds up the others" in found.text and found.text.count("It spent") == 1
     per_step = found.report["step_seconds"] / (1 - found.report["waiting"])
     assert found.report["samples_per_second"] == pytest.approx(2 * 4 / per_step, rel=0.25)

@@ -55,6 +55,7 @@ def test_an_order_that_never_changes_and_an_old_copy_of_the_dataset_are_found(jo
     job.write(EPOCHS)
     assert job.run(sys.executable, "train.py", "mended", seconds=99).faults == {}
     found = job.run(sys.executable, "train.py", "faulty", seconds=99)
+    assert {each["lesson"] for each in found.report["findings"]} >= {"19", "12"}
     assert "for batch in train" in found.faults.pop("the shuffled order never changes")
     assert "self.side = 2" in found.faults.pop("workers keep an old copy of the dataset")
     assert found.faults == {} and "time.sleep(4 if faulty" in found.text
@@ -82,7 +83,10 @@ for number, batch in enumerate(train):
 @linux
 def test_each_way_of_wasting_a_loader_is_found_on_its_own_line(job):
     job.write(WASTEFUL)
-    faults = job.run(seconds=99).faults
+    found = job.run(seconds=99)
+    faults, lessons = found.faults, {f["fault"]: f["lesson"] for f in found.report["findings"]}
+    assert lessons["batches loaded with no step"] == "20"
+    assert lessons["passes dropped after one batch"] == "20"
     assert "enumerate(train)" in faults.pop("batches loaded with no step")
     assert "next(iter(looked_at))" in faults.pop("passes dropped after one batch")
     restarts = faults.pop("workers restarted every epoch")
