@@ -11,7 +11,10 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
 from loaderlab.display import units
-from loaderlab.display.style import MARKERS, PALETTE, STYLE, name_rows, new_chart, publish
+from loaderlab.display.style import GREY, MARKERS, PALETTE, STYLE, name_rows, new_chart, publish
+
+WASTE = ("waiting", "thrown away", "repeated")  # a kind of span with one of these words is orange
+ORANGE, BROWN = PALETTE[1], "#6B4200"
 
 
 class Span(NamedTuple):
@@ -46,6 +49,16 @@ def lines(
     publish(figure)
 
 
+def _colours(kinds: Sequence[str]) -> dict[str, str]:
+    """A second kind of waste is a much darker orange."""
+    for_waste = iter([ORANGE, BROWN])
+    for_the_rest = iter(colour for colour in PALETTE if colour not in (ORANGE, PALETTE[5]))
+    return {
+        kind: next(for_waste if any(word in kind for word in WASTE) else for_the_rest, GREY)
+        for kind in kinds
+    }
+
+
 def _describe(name: str, row: Sequence[tuple[Any, ...]]) -> str:
     totals: dict[str, float] = defaultdict(float)
     for start, stop, kind, *_ in row:
@@ -61,15 +74,17 @@ def spans(
     *,
     marks: Mapping[str, float] | None = None,
     limit: float | None = None,
+    ticks: bool = True,
 ) -> None:
     """A timeline, or a map of memory. Kinds get a colour each; `marks` are measured totals.
 
-    Each row holds tuples of start, stop, kind and, if wanted, a text.
+    Each row holds tuples of start, stop, kind and, if wanted, a text. Boxes that are numbered need
+    no `ticks`.
     """
     every = [Span(*span) for row in rows.values() for span in row]
     kinds = list(dict.fromkeys(span.kind for span in every))
     kinds = sorted(kinds) if all(kind[-1].isdigit() for kind in kinds) else kinds
-    colours = dict(zip(kinds, PALETTE, strict=False))
+    colours = _colours(kinds)
     end = limit or max([span.stop for span in every] + [*(marks or {}).values()])
     tall = any("\n" in str(span.text) for span in every)
     figure, axes = new_chart(title, 1.3 + (0.6 if tall else 0.33) * len(rows))
@@ -92,5 +107,6 @@ def spans(
         handles += axes.plot([*marks.values()], places, "k|", ms=24, mew=2, label="measured peak")
     name_rows(axes, rows)
     axes.set(xlabel=label, xlim=(0, end * (1 if limit else 1.01)))
+    axes.tick_params(bottom=ticks, labelbottom=ticks)
     figure.legend(handles=handles, loc="outside lower center", ncols=5, markerscale=0.5)
     publish(figure)

@@ -27,10 +27,44 @@ class Outcome:
         return self.holds
 
 
-def expect(yours: Any, wanted: Any = None, *, within: float = 0, at_most: Any = None) -> Outcome:
-    """A requirement that can show both sides: equal to `wanted`, or a count of `at_most`."""
+def _type_of(value: Any) -> str:
+    return (
+        f"{type(value).__name__} of {value.dtype}"
+        if hasattr(value, "dtype")
+        else type(value).__name__
+    )
+
+
+def _lists(yours: list[Any], wanted: list[Any]) -> Outcome:
+    """Long lists can begin alike, so this shows their lengths and where they part."""
+    pairs = enumerate(zip(yours, wanted, strict=False))
+    place = next((n for n, (ours, theirs) in pairs if ours != theirs), min(len(yours), len(wanted)))
+    ours, theirs = (
+        f"{len(side):,} items, with {repr(side[place])[:80] if side[place:] else 'none'} at {place}"
+        for side in (yours, wanted)
+    )
+    return Outcome(yours == wanted, ours, theirs)
+
+
+def expect(
+    yours: Any,
+    wanted: Any = None,
+    *,
+    within: float = 0,
+    at_most: Any = None,
+    same_type: bool = False,
+) -> Outcome:
+    """A requirement that can show both sides: equal to `wanted`, or a count of `at_most`.
+
+    With `same_type`, the class and the dtype must match too.
+    Example: `expect(corner(path), slow_corner(path), same_type=True)`.
+    """
     if at_most is not None:
         return Outcome(bool(yours <= at_most), f"{yours:,}", f"at most {at_most:,}", is_score=True)
+    if same_type and _type_of(yours) != _type_of(wanted):
+        return Outcome(False, _type_of(yours), _type_of(wanted))
+    if isinstance(yours, list) and isinstance(wanted, list) and max(len(yours), len(wanted)) > 8:
+        return _lists(yours, wanted)
     if not isinstance(wanted, np.ndarray | float) and not is_tensor(wanted):
         return Outcome(bool(yours == wanted), repr(yours)[:200], repr(wanted)[:200])
     ours, theirs = np.asarray(yours), np.asarray(wanted)
@@ -59,9 +93,9 @@ def _guarded(answer: Any) -> Any:
         copies = [item for item in given if not isinstance(item, Iterator)]
         before, result = fingerprint(copies), answer(*given)
         if result is None:
-            raise _Foul("It returned nothing. Is there a `return`?")
+            raise _Foul("returned nothing. Is there a `return` for this case?")
         if fingerprint(copies) != before:
-            raise _Foul("It must leave its input as it was, and it changed it in place.")
+            raise _Foul("changed its input in place. It must leave its input as it was.")
         return result
 
     return call if callable(answer) else answer
@@ -86,7 +120,7 @@ def check(answer: Any, requirements: Mapping[str, Callable[..., Any]]) -> None:
                     print(f"  yours:  {outcome.yours}\n  wanted: {outcome.wanted}")
                 return
         except _Foul as foul:
-            return print(f"Not yet. {foul}")
+            return print(f"Not yet. It must {requirement}, but {foul}")
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             return print(f"Not yet. It must {requirement}, but raised {cause}")

@@ -21,7 +21,7 @@ from loaderlab.timing.compare import Arms, Same, check_and_time
 from loaderlab.timing.comparison import Remarks
 from loaderlab.timing.sameness import Answer
 
-from . import allocator, kernel, origins, sample
+from . import allocator, experiments, kernel, origins, sample
 from .selection import WEB_PIXELS, Needs, select
 
 T = TypeVar("T")
@@ -31,6 +31,7 @@ QUIET_LIBRARIES = {
     "HF_HUB_DISABLE_SYMLINKS_WARNING": "1",
     "HF_HUB_VERBOSITY": "error",
 }
+NOTICES = "IProgress not found", "This DataLoader will create", "(?s).*TorchCodec", "'set_vital'"
 
 
 @cache  # for the kernel's life, so that rerunning the set-up cell deletes nothing
@@ -59,9 +60,9 @@ class Lesson:
         if own:
             print(own)
         os.environ.update(QUIET_LIBRARIES)
-        # No lesson shows a progress bar, some have more workers than cores on purpose, and
-        # torchvision 0.29 says on every call that its decoders are moving.
-        for notice in ("IProgress not found", "This DataLoader will create", "(?s).*TorchCodec"):
+        # No lesson shows a progress bar, and some have more workers than cores on purpose.
+        # torchvision 0.29 says that its decoders are moving, and torchdata uses an old call.
+        for notice in NOTICES:
             warnings.filterwarnings("ignore", notice)
         machine.use_one_thread()
         style.apply_style()
@@ -132,20 +133,24 @@ class Lesson:
         per: Sequence[Any] | None = None,
         same: Same = exact,
         reported: Mapping[str, float | str] | None = None,
-        budget: float = 4.0,
+        budget: float | None = None,
         at_least: Mapping[str, float] | None = None,
         on: str | None = None,
         before: Callable[[], Any] | None = None,
     ) -> Comparison:
         """loaderlab.compare, recorded under `id`. docs/helpers.md has the options."""
         threads = machine.use_one_thread()
+        listed = experiments.settings(self._name, id)
         items = None if over is None else list(over)
         each = [] if per is None else list(per)
         data = origins.of([items, each], self.scratch)
         if unknown := {*(reported or ()), *(at_least or ())} - set(arms):
             raise ValueError(f"`reported` or `at_least` names no version: {sorted(unknown)}")
-        seconds = budget / self.pick(1, 8)
-        remarks = Remarks(on or data.description, reported or {}, at_least or {}, first_calls=False)
+        # A reader may have renamed or removed a version that the course's settings name.
+        reported = reported or {n: claim for n, claim in listed.reported.items() if n in arms}
+        at_least = at_least or {n: least for n, least in listed.at_least.items() if n in arms}
+        seconds = ((listed.budget or 4.0) if budget is None else budget) / self.pick(1, 8)
+        remarks = Remarks(on or data.description, reported, at_least, first_calls=False)
         result = check_and_time(
             arms,
             same,
@@ -160,9 +165,7 @@ class Lesson:
         lesson_io.record(result, lesson=self._name, id=id, data=data.id, threads=threads)
         return result
 
-    def compare_under(
-        self, id: str, arms: Arms, settings: Mapping[str, Mapping[str, str]], budget: float = 6.0
-    ) -> None:
+    def compare_under(self, id: str, arms: Arms, settings: Mapping[str, Mapping[str, str]]) -> None:
         """Compare in a new process for each set of environment variables, and count page faults.
 
         Example: `lesson.compare_under("id", versions, {"default": {}, "reused": {NAME: VALUE}})`.
@@ -171,7 +174,7 @@ class Lesson:
             return note("Skipped: these settings of the allocator exist only on Linux.")
         measured = {}
         for name, variables in settings.items():
-            measured[name] = allocator.measure_under(variables, arms, budget / self.pick(1, 8))
+            measured[name] = allocator.measure_under(variables, arms, self.pick(4.0, 0.5))
             context = {"lesson": self._name, "id": f"{id}/{name}", "data": SAMPLE_EDITION}
             lesson_io.record(measured[name][0], **context)
         note(allocator.table(measured))
@@ -198,7 +201,7 @@ class Lesson:
         same: Same = exact,
         reported: float | None = None,
         cost_per: str | None = None,
-        budget: float = 1.5,
+        budget: float | None = None,
         title: str = "",
     ) -> dict[Any, Comparison]:
         """Compare `arms_for(value)` at each value, and chart times and speed-ups against `label`.
@@ -207,6 +210,11 @@ class Lesson:
         """
         from . import speedups
 
+        listed = experiments.settings(self._name, id)
+        if self.quick and listed.quick_values:
+            values = listed.quick_values
+        if budget is None:
+            budget = listed.budget or 1.5
         results = {
             value: self.compare(f"{id}/{value}", arms_for(value), per=per, same=same, budget=budget)
             for value in values

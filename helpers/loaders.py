@@ -1,5 +1,6 @@
 """DataLoaders for the lessons to time and to observe."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -7,12 +8,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import psutil
 import torch
 from torch.utils.data import DataLoader, get_worker_info
 
 from loaderlab import by_value
-from loaderlab.system.processes import private_memory
+from loaderlab.system.threads import cores
 
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # fork is quick, and safe only here
 
@@ -92,19 +92,33 @@ def train(loader: Iterable[Any], step: Callable[[Any], Any]) -> list[dict[str, A
     return log
 
 
-def _memory(_batch: Any) -> tuple[int, int]:
-    usual = psutil.Process().memory_info()
-    # On Windows, `vms` is what that system calls private bytes.
-    return usual.rss, usual.vms if psutil.WINDOWS else private_memory()
+def _share_one_core(_worker: int) -> None:
+    assert sys.platform == "linux"
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 
 
-def worker_memory(dataset: Any, start_method: str, workers: int = 1, epochs: int = 1) -> np.ndarray:
-    """The resident and the private MB of the worker that made each batch, 50 batches an epoch.
+def equally_slow(workers: int) -> dict[str, Any]:
+    """Options that put the workers on one core, if they and the model cannot each have one.
 
-    Example: `resident, private = worker_memory(dataset, "spawn")`.
+    Example: `DataLoader(dataset, num_workers=4, **equally_slow(4))`.
     """
-    shuffled = np.random.default_rng(0).permutation(len(dataset))
-    batches = [[0], *np.array_split(shuffled, 49)]  # one sample first, for a starting point
-    options = {"num_workers": workers, "multiprocessing_context": start_method}
-    loader = with_workers(dataset, 1, batch_sampler=batches, collate_fn=_memory, **options)
-    return np.transpose([report for _ in range(epochs) for report in loader]) / 1e6
+    is_crowded = cores() <= workers and sys.platform == "linux"
+    return {"worker_init_fn": _share_one_core} if is_crowded else {}
+
+
+def growth(
+    dataset: Any, measure: Callable[[Any], Sequence[float]], workers: int = 1, epochs: int = 1
+) -> np.ndarray:
+    """How each figure of `measure` grows in the first forked worker, over shuffled epochs.
+
+    `measure` is the collate function. Example: `resident, private = growth(dataset, memory_now)`.
+    """
+    batches: list[Any] = []
+    rng, turns = np.random.default_rng(0), max(workers, 1)
+    for _ in range(epochs):
+        batches += np.array_split(rng.permutation(len(dataset)), 48)
+    options = {"num_workers": workers, "multiprocessing_context": "fork"} if workers else {}
+    first = [[0]] * turns  # one sample for each worker, as a starting point
+    loader = DataLoader(dataset, batch_sampler=first + batches, collate_fn=measure, **options)  # type: ignore[arg-type]
+    figures = np.array(list(loader))[::turns]
+    return (figures - figures[0]).T

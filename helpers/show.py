@@ -12,12 +12,12 @@ from loaderlab.display.notes import note
 
 from .charts import lines, spans
 from .drawings import diagram, grid, painted, parts_read, pictures, pointers
-from .speedups import rounds
+from .speedups import rates, rounds
 from .timelines import stages, timeline, turns
 
 __all__ = [
     "bars", "diagram", "fact", "grid", "lines", "no_warnings", "note", "painted", "parts_read",
-    "pictures", "pointers", "rounds", "spans", "stages", "table", "timeline", "turns",
+    "pictures", "pointers", "rates", "rounds", "spans", "stages", "table", "timeline", "turns",
 ]  # fmt: skip
 
 
@@ -41,11 +41,17 @@ def no_warnings() -> Iterator[None]:
 
 
 def table(results: Mapping[str, Comparison]) -> None:
-    """Several comparisons of the same versions, as one table."""
-    first = next(iter(results.values()))
-    rows = [("", "", "speed-up (95%)", "verdict", "answer")]
+    """Several comparisons as one table, with a row for each version after the baseline."""
+    rows = [("", "baseline", "", "speed-up (95%)", "verdict", "answer")]
     for name, result in results.items():
         for arm in result.rivals:
             figures = units.ratio_with_interval(result.speedup(arm)), result.verdict(arm)
-            rows.append((name, arm, *figures, result.answer(arm).text))
-    print(f"On {first.remarks.data}, against {first.baseline}:\n{units.table(rows)}")
+            baseline = units.duration(result.seconds(result.baseline))
+            rows.append((name, baseline, arm, *figures, result.answer(arm).text))
+    data = next(iter(results.values())).remarks.data
+    baselines = {result.baseline for result in results.values()}
+    against = baselines.pop() if len(baselines) == 1 else "the first version of each comparison"
+    print(f"On {data}, against {against}:\n{units.table(rows, right=[1])}")
+    for result in results.values():
+        for arm, least in result.remarks.at_least.items():
+            fact(f"{arm} is at least {least:,g} times as fast", result.speedup(arm).mid >= least)

@@ -146,7 +146,7 @@ def sweep(
     _plain_ticks(left.yaxis, shortest, longest)
     right.set(
         ylabel="speed-up (log scale)",
-        title="Error bars: 95% confidence intervals\n(most are too short to see)",
+        title="with 95% intervals",
         xmargin=0.12,
     )
     _ratio_axis(right, extent, "y")
@@ -183,4 +183,25 @@ def rounds(results: Mapping[str, Comparison], title: str) -> None:
     names = ["one round", "their median, with its 95% interval"]
     handles: list[Any] = [dots, bar]
     figure.legend(handles, names, loc="outside lower center", ncols=2)
+    publish(figure)
+
+
+@matplotlib.rc_context(STYLE)
+def rates(result: Comparison, unit: str, title: str) -> None:
+    """A bar for each version, in `unit` a second. "no loading" is grey, as it is only a limit.
+
+    The intervals are those of the speed-ups. Example: `rates(result, "images", "After each fix")`.
+    """
+    names, first = [result.baseline, *result.rivals], 1 / result.seconds(result.baseline)
+    gains = [result.speedup(name) for name in names]
+    speeds = first * np.array(gains)
+    figure, axes = new_chart(title, 1.2 + 0.36 * len(names))
+    colours = ["#BBBBBB" if name.startswith("no loading") else BLUE for name in names]
+    figures = [f"{float(f'{speed:.3g}'):,g}" for speed in speeds[:, 1]]
+    labels = list(map("{}: {}".format, names, figures))
+    axes.barh(labels, speeds[:, 1], 0.64, xerr=first * _reach(gains), color=colours)
+    figure.set_label("; ".join(labels))
+    axes.set_xlabel(f"{unit} a second (the black lines are 95% confidence intervals)")
+    axes.xaxis.set_major_formatter("{x:,.10g}")
+    axes.invert_yaxis()
     publish(figure)

@@ -1,16 +1,12 @@
 """Lesson 06's street, a way to cover it with patches, and a network to score them."""
 
-import time
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from matplotlib.figure import Figure
-from torch.utils.data import DataLoader
 
 from loaderlab.display.style import BLUE, WIDTH, publish
 
@@ -51,10 +47,6 @@ class Cover:
         self.seen[members] += 1 if whole else (1 - (distances / distances.max()) ** 2) ** 2
         return (voxels[members] - centre).astype(np.float32), members
 
-    def until_covered(self) -> Iterator[int]:
-        while self.seen.min() <= 0.5:
-            yield 0  # the index of the only cloud, again and again
-
 
 def scores(batches: Iterable[Any], cover: Cover) -> np.ndarray:
     """Four class scores for every raw point, from a small network with seeded random weights."""
@@ -67,32 +59,14 @@ def scores(batches: Iterable[Any], cover: Cover) -> np.ndarray:
     return total.numpy()[cover.nearest]
 
 
-def time_patches(
-    make_dataset: Callable[[], Any], most: int | None = None
-) -> tuple[float, np.ndarray, float, list[int]]:
-    """Run inference for `most` patches, or all. Returns the seconds for set-up, for each patch and
-    in total, and a checksum of each patch."""
-    start, dataset = time.perf_counter(), make_dataset()
-    moments, checksums = [time.perf_counter()], []
-
-    def watched() -> Iterator[Any]:
-        for batch in islice(DataLoader(dataset, sampler=dataset.cover.until_covered()), most):
-            yield batch
-            moments.append(time.perf_counter())
-            checksums.append(zlib.crc32(batch[0].numpy()))
-
-    scores(watched(), dataset.cover)
-    return moments[0] - start, np.diff(moments), time.perf_counter() - start, checksums
-
-
 def draw(voxels: np.ndarray, patches: Sequence[np.ndarray], title: str) -> None:
     """The street from above, once for each of the first 28 patches."""
     figure = Figure(figsize=(WIDTH, 5.4), layout="constrained")
     figure.suptitle(title)
-    figure.supxlabel("The street from above. Grey: preprocessed again. Blue: used.", size=9.5)
+    figure.supxlabel("The street from above. Orange: preprocessed again. Blue: used.", size=9.5)
     for number, members in enumerate(patches[:28], 1):
         axes = figure.add_subplot(4, 7, number, title=number)
-        for points, colour in ((voxels, "#C4C4C4"), (voxels[members], BLUE)):
+        for points, colour in ((voxels, "#F2C66D"), (voxels[members], BLUE)):
             axes.plot(*points.T[:2], ".", ms=1.5, mew=0, color=colour)
         axes.set_axis_off()
     publish(figure, photographic=True)

@@ -5,6 +5,7 @@ python tools/diagrams.py
 
 import io
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -175,7 +176,48 @@ def copy_on_write() -> None:
     )
 
 
+@rc_context(style.STYLE)
+def restart_markers() -> None:
+    figure, axes = canvas("Cropping a JPEG by its restart markers", 26)
+    under_the_crop = 5, 6, 9, 10
+
+    def file(top: float, name: str, intervals: Sequence[int]) -> None:
+        axes.text(22, top - 1.5, name, va="center", weight="bold")
+        box(axes, (22, top, 6, 3.5), GREY, "header", size=8)
+        left = 28.0
+        for number in intervals:
+            width = 2.2 + 0.6 * (number * 5 % 4)  # compressed lengths differ
+            colour = BLUE if number in under_the_crop else "white"
+            box(axes, (left, top, width, 3.5), colour, str(number), size=8)
+            box(axes, (left + width, top, 0.8, 3.5), "black")
+            left += width + 0.8
+
+    axes.text(0, 2.5, "The picture", va="center", weight="bold")
+    for number in range(12):
+        place = 4.5 * (number % 4), 4 + 4.5 * (number // 4), 4.5, 4.5
+        box(axes, place, BLUE if number in under_the_crop else "white", str(number))
+    axes.add_patch(Rectangle((5.4, 9.3), 7.2, 7.4, fill=False, lw=1.6, ls="--"))
+    axes.text(0, 19, "Each box is one restart\ninterval. The dashed\nline is the crop.", va="top")
+    file(4, "The file's bytes", range(12))
+    axes.text(
+        22,
+        9.5,
+        "Black is a marker. The intervals between the markers have different lengths.",
+        va="center",
+    )
+    file(17, "The small JPEG that we decode", under_the_crop)
+    axes.text(
+        22,
+        22,
+        "Its header states the smaller size, and its markers\nare numbered in order again.",
+        va="top",
+    )
+    save(
+        figure, "restart_markers", "The header and the intervals under the crop make a small JPEG."
+    )
+
+
 if __name__ == "__main__":
     (DOCS / "pictures").mkdir(exist_ok=True)
-    for draw in (sample_path, jpeg_stages, fresh_memory, copy_on_write):
+    for draw in (sample_path, jpeg_stages, fresh_memory, copy_on_write, restart_markers):
         draw()

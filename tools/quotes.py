@@ -1,7 +1,8 @@
 """Check the figures that a lesson's text quotes against its stored outputs.
 
 A quoted figure is followed by a comment that holds some text of its line in the output:
-`1.6 times<!--OpenCV-->`. A chart's lines are the parts of its description.
+`1.6 times<!--OpenCV-->`. A chart's lines are the parts of its description. The line is the nearest
+one above or, for a figure in the notebook's first cell, below.
 """
 
 import html
@@ -44,21 +45,21 @@ def agree(quoted: tuple[str, str], measured: tuple[str, str]) -> bool:
 
 
 def stale(notebook: NotebookNode) -> list[str]:
-    """A message for each quoted figure that the nearest such line above it does not support."""
+    """A message for each quoted figure that the nearest such line does not support."""
     messages = []
     for number, cell in enumerate(notebook.cells):
         if cell.cell_type != "markdown":
             continue
         quotes = list(QUOTE.finditer(cell.source))
-        if len(quotes) != cell.source.count("<!--"):
+        # A comment that begins with a space marks a generated list.
+        if len(quotes) != len(re.findall(r"<!--(?! )", cell.source)):
             messages.append(f"cell {number}: a comment does not follow a figure")
-        if re.search(r"[Ii]n the stored run[^.]* \d", cell.source) and not quotes:
-            messages.append(f"cell {number} quotes the stored run, but marks no figure")
         for quote in quotes:
             figure, unit, label = quote.groups("")
-            above = ([x for x in _lines(c) if label in x] for c in notebook.cells[number::-1])
+            cells = notebook.cells[number::-1] if number else notebook.cells
+            near = ([line for line in _lines(other) if label in line] for other in cells)
             # Only the last such line: another table can have the same row with a similar figure.
-            line = next(filter(None, above), [""])[-1]
+            line = next(filter(None, near), [""])[-1]
             found = re.findall(FIGURE, line.replace(label, ""))
             if not any(agree((figure, unit), measured) for measured in found):
                 shown = " ".join(line.split()) or "no such line"

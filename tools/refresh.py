@@ -1,8 +1,9 @@
 """Rerun lessons in full, and store their outputs, the scoreboard and the lists of lessons.
 
-python start.py refresh [LESSON...]
+python start.py refresh [LESSON...]      "start" is the start page
 """
 
+import base64
 import io
 import json
 import sys
@@ -21,11 +22,12 @@ from PIL import Image
 
 from helpers.speedups import speedups
 from loaderlab.commands.cli import main
-from loaderlab.course import catalogue, results, scoreboard
+from loaderlab.course import catalogue, kernel, results, scoreboard
 from loaderlab.display import style
 
 ROOT = Path(__file__).resolve().parent.parent
 DOCS = ROOT / "docs"
+START_PAGE = ROOT / "notebooks" / catalogue.START_PAGE
 ELSEWHERE = DOCS / "elsewhere"  # one file for each lesson last refreshed on another machine
 
 
@@ -118,8 +120,14 @@ def store_outputs(executed: Path, lesson: Path) -> None:
     lesson.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
 
 
-def report_stale_quotes(names: list[str]) -> int:
-    lessons = catalogue.lessons(names)
+def store_opening_picture() -> None:
+    """The start page's last chart also opens that page, the README and the site."""
+    outputs = [o for cell in catalogue.read(START_PAGE).cells for o in cell.get("outputs", ())]
+    *_, chart = (o.data["image/png"] for o in outputs if "image/png" in o.get("data", ()))
+    (DOCS / "pictures/idle_gpu.png").write_bytes(base64.b64decode(chart))
+
+
+def report_stale_quotes(lessons: list[Path]) -> int:
     stale = [
         f"{path.name}: {why}" for path in lessons for why in quotes.stale(catalogue.read(path))
     ]
@@ -128,7 +136,18 @@ def report_stale_quotes(names: list[str]) -> int:
     return 1 if stale else 0
 
 
+def run_start_page(out: Path) -> int:
+    """It is no lesson of `loaderlab run`, and has no figures on the scoreboard."""
+    notebook = catalogue.read(START_PAGE)
+    with tempfile.TemporaryDirectory() as folder:
+        failure = kernel.execute(notebook, Path(folder), {"LOADERLAB_QUICK": "0"})
+    print(f"The start page failed: {failure}" if failure else "The start page ran.")
+    nbformat.write(notebook, out / START_PAGE.name)
+    return 1 if failure else 0
+
+
 def refresh(names: list[str]) -> int:
+    lessons = [name for name in names if name != "start"]
     contents.write()
     diagrams.sample_path()
     if busy := idle.other_programs(seconds=2):
@@ -136,17 +155,22 @@ def refresh(names: list[str]) -> int:
         return 1
     with tempfile.TemporaryDirectory() as out:
         with idle.watching() as disturbances:
-            status = main(["run", *names, "--out", out])
+            status = main(["run", *lessons, "--out", out]) if lessons or not names else 0
+            if "start" in names or not names:
+                status = status or run_start_page(Path(out))
         if disturbances:
             print(
                 f"Nothing was stored, because other programs used the processor: {disturbances[0]}."
             )
         if status or disturbances:
             return status or 1
-        for path in Path(out).glob("*.ipynb"):
-            store_outputs(path, ROOT / "notebooks" / path.name)
-        store_figures(json.loads(Path(out, "results.json").read_bytes()))
-    return report_stale_quotes(names)
+        stored = [ROOT / "notebooks" / path.name for path in sorted(Path(out).glob("*.ipynb"))]
+        for path in stored:
+            store_outputs(Path(out, path.name), path)
+        store_opening_picture()
+        if (figures := Path(out, "results.json")).exists():
+            store_figures(json.loads(figures.read_bytes()))
+    return report_stale_quotes(stored)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,9 @@
-"""Run a little Python in a fresh process, and measure the memory of this one."""
+"""Run a little Python in a fresh process."""
 
 import os
 import subprocess
 import sys
 from typing import NamedTuple
-
-import psutil
 
 
 class Child(NamedTuple):
@@ -23,11 +21,6 @@ class Child(NamedTuple):
 def last_line(output: bytes) -> str:
     """The last line of a process's output, which for a traceback is the error itself."""
     return output.decode(errors="replace").strip().rpartition("\n")[2]
-
-
-def private_memory() -> int:
-    """The bytes of this process's memory that no other process shares. Not for Windows."""
-    return psutil.Process().memory_full_info().uss
 
 
 def run_python(code: str, *arguments: str, given: bytes = b"") -> Child:

@@ -22,5 +22,7 @@ TRIALS = {
     "16_video": "video.frames",
     "17_remote_storage": "storage.remote",
     "18_rescue_a_training_job": "job.script",
+    "19_several_gpus": "whole_jobs.several_ranks",
+    "20_starting_and_resuming": "whole_jobs.resuming",
     "lesson_template": "arrays.rows_in_files",
 }

@@ -35,11 +35,13 @@ def tensors(fix):
     nested = ConcatDataset([_table(0, 50), Subset(Subset(_table(500, 9), [8, 2, 4]), [0, 2]), part])
     wanted = sorted([*range(50), 508, 504, *(1000 + n for n in part.indices)])
     for workers in ways():
-        loader = fix.table_loader(nested, 16, num_workers=workers, persistent_workers=workers > 0)
+        loader = fix.table_loader(
+            nested, 16, shuffle=True, num_workers=workers, persistent_workers=workers > 0
+        )
         first, second = _numbers(loader, 16), _numbers(loader, 16)
         assert sorted(first) == sorted(second) == wanted and first != second
     for indices in (np.array([3, 1, 2]), torch.tensor([3, 1, 2]), range(3, 0, -1)):
-        in_order = fix.table_loader(Subset(_table(0, 9), indices), 2, shuffle=False)
+        in_order = fix.table_loader(Subset(_table(0, 9), indices), 2)
         assert _numbers(in_order, 2) == list(map(int, indices))
 
     table, orders = _table(0, 1000), []
@@ -100,5 +102,6 @@ def windows(fix):
     refused("front", lambda: fix.Windows(as_numbers.with_format("numpy"), 3)[0])
     renamed = plain.rename_column("episode_index", "clip")
     assert len(fix.Windows(renamed, 3, episode="clip")) == 6
+    assert len(fix.Windows(renamed, 3, episode=None)) == 12
     refused("episode_index", fix.Windows, renamed, 3)
     refused("row 0", lambda: fix.Windows(plain.with_transform(scaling_the_action), 3)[0])

@@ -13,7 +13,9 @@ def test_patches_cover_every_point_and_a_small_cloud_takes_one(count, patch):
     points = street.scene(count)
     prepared = points, KDTree(points), np.arange(count)
     cover = street.Cover(prepared, patch)
-    members = [cover.next_patch(prepared)[1] for _ in cover.until_covered()]
+    members = []
+    while cover.seen.min() <= 0.5:  # as in lesson 06
+        members.append(cover.next_patch(prepared)[1])
     assert set(np.concatenate(members)) == set(range(count))
     assert (len(members) == 1) == (count <= patch)
 

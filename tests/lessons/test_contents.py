@@ -26,9 +26,16 @@ def test_the_template_and_an_entry_make_a_lesson(tmp_path):
 
     pages = contents.pages(tmp_path, catalogue.ENTRIES | {"99_new": ENTRY})
     written = {path.name: text for path, text in pages.items()}
-    assert "[99. Growing an array](notebooks/99_new.ipynb) | Stack once." in written["README.md"]
-    assert "| New | [99. Growing an array](99_new.ipynb) | 15 |" in written[catalogue.START_PAGE]
+    assert (
+        "[99. Why is np.append slow?](notebooks/99_new.ipynb) | Stack once." in written["README.md"]
+    )
+    assert (
+        "| New | [99. Why is np.append slow?](99_new.ipynb) | 15 |" in written[catalogue.START_PAGE]
+    )
     assert "| 99 | The copies | The factor |" in written["teaching.md"]
-    assert "**Next:** [99. Growing an array](99_new.ipynb)" in written[catalogue.lessons()[-1].name]
+    assert (
+        "**Next:** [99. Why is np.append slow?](99_new.ipynb)"
+        in written[catalogue.lessons()[-1].name]
+    )
     assert "That is the last lesson" in written["99_new.ipynb"]
     assert kernel.execute(catalogue.read(new), tmp_path, {"LOADERLAB_QUICK": "1"}) is None

@@ -54,6 +54,7 @@ pkgutil.resolve_name("fix_trials.{TRIALS[path.stem]}")(fix)
 @each_page
 def test_the_fix_has_its_heading_and_only_defines_things(path):
     text, fix, _ = around_the_fix(path)
+    text = re.sub(r"(?s)```.*?```", "", text)
     assert re.findall("(?m)^## .*", text)[-1] == "## What to do"
     assert re.findall("(?m)^#+ .*", text)[-1] == "### The fix"
     for node in ast.parse(fix).body:

@@ -18,29 +18,27 @@ import quotes
 from lesson_cells import run_after_setup, tagged
 from nbformat.v4 import new_code_cell, new_notebook
 
-from helpers import counters
+from helpers import counters, experiments
 from loaderlab.commands.cli import main
 from loaderlab.course import catalogue, kernel, workshop
 
 LESSONS = catalogue.lessons()
 ROOT = Path(__file__).parents[2]
-HEADINGS = {
-    "The claim", "Predict", "Reproduce", "Why", "Where it stops being true", "What to do",
-    "Exercises", "Key points",
-}  # fmt: skip
+HARNESS = r"budget=|at_least=\{|reported=|lesson\.pick"
 PICTURES, MINUTES = ("image/png", "image/jpeg"), r"About (\d+) minutes"
 each_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+each_page = pytest.mark.parametrize("path", catalogue.pages(), ids=lambda path: path.stem)
 
 
 def remedy(path):
-    return f"run `python start.py refresh {path.stem[:2]}`"
+    return f"run `python start.py refresh {path.stem.partition('_')[0]}`"
 
 
 def prose(notebook):
     return "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
 
 
-@each_lesson
+@each_page
 def test_stored_outputs_are_from_one_clean_run(path):
     code = [cell for cell in catalogue.read(path).cells if cell.cell_type == "code"]
     counts = [cell.execution_count for cell in code]
@@ -62,19 +60,23 @@ def test_stored_outputs_are_from_one_clean_run(path):
 @each_lesson
 def test_a_lesson_has_every_part(path):
     notebook = catalogue.read(path)
-    headings = set(re.findall(r"^## (.*)", prose(notebook), re.M))
-    headings.discard("Your own file")
-    assert headings == HEADINGS, f"missing or extra `##` headings: {headings ^ HEADINGS}"
-    assert re.search(MINUTES, notebook.cells[0].source), "the first cell needs *About N minutes.*"
-    assert notebook.metadata.get("keywords"), (
-        "list `keywords` in the metadata, for the site's search"
+    opening = notebook.cells[0].source.partition("\n## ")[0]
+    assert re.match(r"# \d\d\. .*\?\n", opening), "the title must ask the reader's question"
+    assert re.search(MINUTES, opening) and "](#" in opening, (
+        "give the minutes and a link to the fix"
+    )
+    assert len(opening.split()) < 110, "the answer must fit on the first screen"
+    assert len(prose(notebook).split()) <= 1000, "remove an experiment that adds no idea"
+    in_sight = [c for c in notebook.cells[2:] if c not in tagged(notebook, "hide-input")]
+    assert not re.search(HARNESS, "".join(cell.source for cell in in_sight)), (
+        "put timing settings in experiments.toml, and sizes for quick mode in the first code cell"
     )
     for cell in notebook.cells:
         assert "nbval" not in f"{cell.source}{cell.metadata}".lower(), (
             "no cell may opt out of nbval"
         )
     counts = {tag: len(tagged(notebook, tag)) for tag in ("exercise", "check", "hint", "solution")}
-    assert set(counts.values()) in ({2}, {3}), f"two or three cells need each of the tags: {counts}"
+    assert set(counts.values()) == {2}, f"two cells need each of the tags: {counts}"
     for cell in tagged(notebook, "exercise"):
         wrong = cell.metadata.get("wrong_answers", ())
         assert len(wrong) >= 3, f"list three `wrong_answers` in the metadata of:\n{cell.source}"
@@ -83,7 +85,7 @@ def test_a_lesson_has_every_part(path):
         assert "spoiler" in cell.metadata, f"put a `spoiler` in the metadata of:\n{cell.source}"
 
 
-@each_lesson
+@each_page
 def test_the_text_states_results_that_the_stored_outputs_support(path):
     notebook = catalogue.read(path)
     assert not quotes.stale(notebook)
@@ -110,7 +112,7 @@ def names_in(source):
     return bound, read - set(bound)
 
 
-@each_lesson
+@each_page
 def test_a_cell_that_is_run_again_sees_the_same_experiment(path):
     code = [cell.source for cell in catalogue.read(path).cells if cell.cell_type == "code"]
     code = [source for source in code if not source.startswith("%%writefile")]
@@ -145,7 +147,13 @@ def test_the_published_figures_are_of_the_lesson_as_it_is(path):
     )
     records = [record for record in stored["comparisons"] if record["lesson"] == path.stem]
     versions = {record["lesson_version"] for record in records}
-    assert records, f"no `lesson.compare` of this lesson is stored: {remedy(path)}"
+    ids = {record["id"].partition("/")[0] for record in records}
+    assert ids, f"no `lesson.compare` of this lesson is stored: {remedy(path)}"
+    listed = experiments.ENTRIES.get(path.stem, {})
+    assert set(listed) - {"own-loader"} <= ids, "experiments.toml names an id that is not in use"
+    for id, settings in listed.items():
+        arms = {record["arm"] for record in records if record["id"].partition("/")[0] == id}
+        assert {*settings.get("reported", ()), *settings.get("at_least", ())} <= arms, id
     assert versions == {catalogue.version(catalogue.read(path))}, (
         f"its code changed: {remedy(path)}"
     )
@@ -161,6 +169,8 @@ def text_of(page):
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", text_of(page), re.M)
+    if page.suffix == ".ipynb":  # as Jupyter spells them
+        return {heading.replace(" ", "-") for heading in headings}
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
@@ -265,7 +275,7 @@ def test_nbval_fails_on_a_falsified_fact_and_not_on_a_timing(tmp_path):
     notebook = catalogue.read(LESSONS[1])
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     (fact,) = [cell for cell in code if "three_epochs" in cell.source]
-    (timing,) = [cell for cell in code if '"buffer"' in cell.source]
+    (timing,) = [cell for cell in code if '"thread"' in cell.source]
 
     def altered(cell, old, new):
         cell = nbformat.from_dict(json.loads(json.dumps(cell)))
@@ -296,7 +306,7 @@ def test_the_hdf5_dataset_can_be_made_again_after_it_was_used(tmp_path):
 def test_the_server_still_answers_after_an_interrupt(tmp_path):
     interrupt = """
 import signal
-server.send_signal(signal.SIGINT)
+server.process.send_signal(signal.SIGINT)
 time.sleep(0.5)  # in which it would have stopped
 assert get("0.jpg") == files[0]
 """

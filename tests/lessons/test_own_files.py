@@ -57,9 +57,14 @@ def for_astype(folder):
 def for_crops(folder):
     tifffile.imwrite(folder / "half.tif", RGB, compression="lzw", rowsperstrip=16)
     os.truncate(folder / "half.tif", 100_000)
+    tifffile.imwrite(folder / "half tiled.tif", RGB, tile=(64, 64))
+    os.truncate(folder / "half tiled.tif", RGB.nbytes * 3 // 4)  # the centre is still there
+    tifffile.imwrite(folder / "double.tif", RGB[..., 0] / 255, tile=(64, 64))
     return tiffs(folder) | {
         "small.tif": "(?s).*small.tif cannot be used: it is under 448 pixels",
-        "half.tif": "(?s).*half.tif cannot be used",
+        "half.tif": "half.tif cannot be used: it is truncated",
+        "half tiled.tif": "half tiled.tif cannot be used: it is truncated",
+        "double.tif": "(?s).*cannot read this kind of float64 TIFF. Save a copy as",
     }
 
 
@@ -104,7 +109,7 @@ def hdf5(folder):
         "nested.h5": r"(?s)/run/movie \(800, 600, 3\) uint8 chunks \(50, 50, 1\).*identical",
         "huge.h5": r"(?s)/volume \(100000, 2000, 2000\).*identical",
         "plain.h5": TIMED,
-        "tall.h5": r"(?s).*a trace of \(10000, 3\).*identical",
+        "tall.h5": r"(?s).*a trace of \(10000,\).*identical",
         "master.h5": r"(?s)/table \(800, 600\).*identical",
         "flat.h5": "flat.h5 cannot be used: it has no array of numbers",
         "text.h5": "text.h5 cannot be used: .*signature",

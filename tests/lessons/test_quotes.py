@@ -36,7 +36,6 @@ def stale(text, table=TABLE):
         "40 times<!--chunks--> slower",
         "130 MB<!--and convert--> and 1,700 ms<!--batch 8-->",
         "12 MB<!--a < b-->",
-        "In the stored run it was faster.",
     ],
 )
 def test_a_round_figure_is_accepted(text):
@@ -55,7 +54,6 @@ def test_a_round_figure_is_accepted(text):
         "99 MB<!--a < b-->",
         "1.6 times<!--renamed-->",
         "twice<!--OpenCV-->",
-        "In the stored run it took 5 ms.",
     ],
 )
 def test_a_stale_or_unmarked_figure_is_named(text):
@@ -67,6 +65,12 @@ def test_of_two_rows_with_one_name_only_the_nearer_counts():
     tables = "frames 4.09x\nframes 0.169x"
     assert stale("4.1 times<!--frames--> slower", tables)
     assert not stale("5.9 times<!--frames--> slower", tables)
+
+
+def test_the_first_cell_quotes_the_first_such_line_below_it():
+    tables = [new_code_cell(outputs=[new_output("stream", text=f"new {n}.00x")]) for n in (2, 9)]
+    assert not quotes.stale(new_notebook(cells=[new_markdown_cell("2 times<!--new-->"), *tables]))
+    assert quotes.stale(new_notebook(cells=[new_markdown_cell("9 times<!--new-->"), *tables]))
 
 
 @given(st.floats(1.0, 1e5))
