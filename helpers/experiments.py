@@ -1,12 +1,18 @@
 """How each of the lessons' experiments is timed and judged, from notebooks/experiments.toml."""
 
-import tomllib
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 from loaderlab.course.locations import NOTEBOOKS
 
-ENTRIES = tomllib.loads((NOTEBOOKS / "experiments.toml").read_text(encoding="utf-8"))
+
+@cache
+def entries() -> dict[str, Any]:
+    """The whole file, by lesson and id. Example: `entries()["16_video"]["interval"]`."""
+    import tomllib  # on demand: the library's tests import `helpers` on Python 3.10, which lacks it
+
+    return tomllib.loads((NOTEBOOKS / "experiments.toml").read_text(encoding="utf-8"))
 
 
 class Settings(NamedTuple):
@@ -20,4 +26,4 @@ class Settings(NamedTuple):
 
 def settings(lesson: str, id: str) -> Settings:
     """An id such as "size/100" has the settings of "size". One with no entry has the defaults."""
-    return Settings(**ENTRIES.get(lesson, {}).get(id.partition("/")[0], {}))
+    return Settings(**entries().get(lesson, {}).get(id.partition("/")[0], {}))

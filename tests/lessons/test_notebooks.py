@@ -149,7 +149,7 @@ def test_the_published_figures_are_of_the_lesson_as_it_is(path):
     versions = {record["lesson_version"] for record in records}
     ids = {record["id"].partition("/")[0] for record in records}
     assert ids, f"no `lesson.compare` of this lesson is stored: {remedy(path)}"
-    listed = experiments.ENTRIES.get(path.stem, {})
+    listed = experiments.entries().get(path.stem, {})
     assert set(listed) - {"own-loader"} <= ids, "experiments.toml names an id that is not in use"
     for id, settings in listed.items():
         arms = {record["arm"] for record in records if record["id"].partition("/")[0] == id}
