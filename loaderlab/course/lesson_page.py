@@ -30,7 +30,7 @@ def write(path: Path, notebook: nbformat.NotebookNode, executed: Collection[str]
         notebook: The executed lesson.
         executed: The file names of the notebooks beside it, which have pages too.
     """
-    if path.exists() and marks.SIGNATURE.encode() not in path.read_bytes()[:500]:
+    if marks.is_someone_elses(path):
         return
     body, _ = HTMLExporter(template_name="basic").from_notebook_node(notebook)
 

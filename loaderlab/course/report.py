@@ -45,7 +45,7 @@ def write(found: result_files.Found, out: Path) -> list[machines.Machine]:
 
 def check_replaceable(out: Path) -> None:
     """Refuse a file that is not an earlier report."""
-    if out.exists() and marks.SIGNATURE.encode() not in out.read_bytes()[:500]:
+    if marks.is_someone_elses(out):
         raise UsageError(f"{out} exists and is not a loaderlab report; choose another --out")
 
 
