@@ -54,6 +54,8 @@ def stale(notebook: NotebookNode) -> list[str]:
         # A comment that begins with a space marks a generated list.
         if len(quotes) != len(re.findall(r"<!--(?! )", cell.source)):
             messages.append(f"cell {number}: a comment does not follow a figure")
+        if re.search(r"[Ii]n the stored run[^.]* \d", cell.source) and not quotes:
+            messages.append(f"cell {number} quotes the stored run, but marks no figure")
         for quote in quotes:
             figure, unit, label = quote.groups("")
             cells = notebook.cells[number::-1] if number else notebook.cells

@@ -36,6 +36,7 @@ def stale(text, table=TABLE):
         "40 times<!--chunks--> slower",
         "130 MB<!--and convert--> and 1,700 ms<!--batch 8-->",
         "12 MB<!--a < b-->",
+        "In the stored run it was faster.",
     ],
 )
 def test_a_round_figure_is_accepted(text):
@@ -54,6 +55,7 @@ def test_a_round_figure_is_accepted(text):
         "99 MB<!--a < b-->",
         "1.6 times<!--renamed-->",
         "twice<!--OpenCV-->",
+        "In the stored run it took 5 ms.",
     ],
 )
 def test_a_stale_or_unmarked_figure_is_named(text):
